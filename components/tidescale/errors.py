@@ -30,6 +30,11 @@ def _joined(ours: Any, theirs: Any) -> Any:
     return type(ours.__name__, (ours, theirs), {"__module__": ours.__module__, "__reduce__": reduce})
 
 
+def printable(text: str) -> str:
+    """A label, a name or an error from a cluster is text, and must not move the terminal's cursor."""
+    return text if text.isprintable() else "".join(char if char.isprintable() else " " for char in text)
+
+
 @dataclass(frozen=True)
 class Problem:
     """One thing wrong with an input, and where it is."""

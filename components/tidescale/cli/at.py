@@ -2,12 +2,10 @@
 
 import argparse
 import json
-import os
-import sys
-from datetime import datetime, time
+from datetime import datetime
 from typing import TYPE_CHECKING
 
-from tidescale.errors import InputError
+from tidescale.cli import options
 
 if TYPE_CHECKING:
     from zoneinfo import ZoneInfo
@@ -35,18 +33,11 @@ def add_to(commands: "argparse._SubParsersAction[argparse.ArgumentParser]") -> N
 
 def run(args: argparse.Namespace) -> int:
     from tidescale.schedule import Schedule
-    from tidescale.schedule.clock import read_clock
     from tidescale.schedule.zones import load_zone
 
     schedule = Schedule.from_file(args.file)
     zone = load_zone(schedule.timezone)
-    if args.instant is None:
-        clock = read_clock(os.environ)
-        if clock.notice:
-            print(clock.notice, file=sys.stderr)
-        instant = clock.now
-    else:
-        instant = _read_instant(args.instant, zone)
+    instant = options.now() if args.instant is None else options.read_instant(args.instant, zone)
     decision = schedule.at(instant)
     if args.json:
         print(json.dumps(decision.to_json()))
@@ -56,17 +47,6 @@ def run(args: argparse.Namespace) -> int:
         print(f"rule      {decision.rule or '(default)'}")
         print(f"until     {_local(decision.until, zone) if decision.until else 'no change within 400 days'}")
     return 0
-
-
-def _read_instant(text: str, zone: "ZoneInfo") -> datetime:
-    from tidescale.inputs import shown
-    from tidescale.schedule.instants import read_date_time
-    from tidescale.schedule.wall import instant_of, to_datetime
-
-    moment = read_date_time(text)
-    if moment is None:
-        raise InputError(f'{shown(text)} is not a date and time. Write "2027-01-04 08:00" or 2027-01-04T07:00:00Z.')
-    return to_datetime(instant_of(zone, moment if isinstance(moment, datetime) else datetime.combine(moment, time())))
 
 
 def _local(instant: datetime, zone: "ZoneInfo") -> str:

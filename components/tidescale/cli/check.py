@@ -1,9 +1,9 @@
 """`tidescale check`: every problem in some schedule files."""
 
 import argparse
-import os
 import sys
 
+from tidescale.cli import options
 from tidescale.errors import InputError
 
 
@@ -20,15 +20,12 @@ def add_to(commands: "argparse._SubParsersAction[argparse.ArgumentParser]") -> N
 
 def run(args: argparse.Namespace) -> int:
     from tidescale.schedule.advice import check_file
-    from tidescale.schedule.clock import read_clock
 
-    clock = read_clock(os.environ)
-    if clock.notice:
-        print(clock.notice, file=sys.stderr)
+    now = options.now()
     code = 0
     for file in args.files:
         try:
-            warnings = check_file(file, clock.now.year)
+            warnings = check_file(file, now.year)
         except InputError as error:
             print(error, file=sys.stderr)
             code = 1

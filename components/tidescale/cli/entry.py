@@ -1,16 +1,30 @@
 """Reads the command line, runs the command, and turns its errors into an exit code."""
 
 import argparse
+import importlib
 import io
 import os
 import sys
 from collections.abc import Sequence
 from typing import Any
 
-from tidescale.cli import at, check, sandbox, status
 from tidescale.errors import TidescaleError
 
-_COMMANDS = (check, at, status, sandbox)
+# Each module of this package, and the commands that its `add_to` adds.
+_COMMANDS = {
+    "check": ("check",),
+    "at": ("at",),
+    "timeline": ("timeline",),
+    "status": ("status",),
+    "capacity": ("capacity",),
+    "overrides": ("wake", "sleep", "hold", "resume", "release"),
+    "job": ("job",),
+    "rbac": ("rbac",),
+    "watch": ("watch",),
+    "policy": ("policy",),
+    "migrate": ("import",),
+    "sandbox": ("sandbox",),
+}
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -19,7 +33,8 @@ def main(argv: Sequence[str] | None = None) -> int:
         # A rule's or a file's name may have letters that the terminal's encoding lacks.
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
-        args = _parser().parse_args(argv)
+        words = sys.argv[1:] if argv is None else argv
+        args = _parser(words[0] if words else "").parse_args(words)
     except SystemExit as stop:
         return int(stop.code or 0)
     try:
@@ -37,7 +52,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     return code
 
 
-def _parser() -> argparse.ArgumentParser:
+def _parser(command: str) -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         prog="tidescale",
         description="Scale Kubernetes workloads on a schedule, from Pulumi.",
@@ -45,8 +60,9 @@ def _parser() -> argparse.ArgumentParser:
     )
     parser.add_argument("--version", action=_Version, nargs=0, help="show the version and exit")
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
-    for command in _COMMANDS:
-        command.add_to(commands)
+    # Only the command that is asked for is imported.
+    for module in [module for module, names in _COMMANDS.items() if command in names] or _COMMANDS:
+        importlib.import_module(f"tidescale.cli.{module}").add_to(commands)
     return parser
 
 

@@ -51,7 +51,7 @@ class Cluster:
     """A read that takes `since` may be answered by another that began after that moment on the monotonic clock."""
 
     def __init__(self, connection: Connection) -> None:
-        self._client = client = Client(find_context(connection))
+        self.client = client = Client(find_context(connection))
         self._workers = ThreadPoolExecutor(CONNECTIONS, thread_name_prefix="tidescale")
         self._served: SharedReads[str, list[Kind]] = SharedReads(
             lambda path: read_discovery(client.get(path, accept=DISCOVERY))
@@ -103,7 +103,7 @@ class Cluster:
         raw_rollout = self._read(BUILT_IN[DEPLOYMENT].path(namespace, deployment))
         raw_front = self._read(SERVICES.path(namespace, service))
         rollout = read_rollout(raw_rollout) if raw_rollout else None
-        pods = self._client.list(PODS.path(namespace), read_pod, selector=rollout.selector) if rollout else []
+        pods = self.client.list(PODS.path(namespace), read_pod, selector=rollout.selector) if rollout else []
         return Observed(rollout, read_front(raw_front) if raw_front else None, tuple(pods))
 
     def read_workload(self, known: Workload) -> Workload | None:
@@ -124,23 +124,23 @@ class Cluster:
         workload = step.workload
         # The bounds first, or the autoscaler would undo a count that is outside its old ones.
         if step.writes_autoscaler and workload.autoscaler and step.autoscaler:
-            version = writes.write_autoscaler(self._client, workload.autoscaler, step.autoscaler)
+            version = writes.write_autoscaler(self.client, workload.autoscaler, step.autoscaler)
             self._remember(workload.autoscaler, replace(step.autoscaler, version=version, writers=((), ())))
         if step.writes_workload and step.marks:
-            version = writes.write_workload(self._client, self.kind(workload.kind), workload, step.replicas, step.marks)
+            version = writes.write_workload(self.client, self.kind(workload.kind), workload, step.replicas, step.marks)
             bare = replace(step.result, version=version, writers=(), autoscaler=None, named_pods=None)
             self._remember(workload, replace(bare, as_created=bare.as_created and bare.replicas == workload.replicas))
 
     def write_definitions(self, definitions: Definitions, entries: Mapping[str, str]) -> None:
         path = CONFIG_MAPS.path(definitions.namespace, definitions.name)
-        writes.patch(self._client, path, definitions.version, {"data": entries})
+        writes.patch(self.client, path, definitions.version, {"data": entries})
 
     def leave_event(self, workload: Workload, message: str, correlation_id: str) -> None:
         event = event_for(self.kind(workload.kind), workload, message, correlation_id)
-        self._client.create_once(EVENTS.path(workload.namespace), event)
+        self.client.create_once(EVENTS.path(workload.namespace), event)
 
     def give_up_fields(self, workload: Workload) -> None:
-        writes.give_up_fields(self._client, self.kind(workload.kind), workload)
+        writes.give_up_fields(self.client, self.kind(workload.kind), workload)
 
     def _remember(self, before: Written, after: Written) -> None:
         if after.version != before.version:
@@ -153,14 +153,14 @@ class Cluster:
 
     def _list_workloads(self, place: Place) -> list[Workload]:
         kind = self.kind(place.kind)
-        return self._client.list(kind.path(place.namespace), functools.partial(read_workload, kind))
+        return self.client.list(kind.path(place.namespace), functools.partial(read_workload, kind))
 
     def _list_autoscalers(self, place: Place) -> list[Autoscaler]:
         kind = AUTOSCALERS[place.kind]
         if place.kind == SCALED_OBJECT and not self._may_serve(kind):
             return []
         try:
-            return self._client.list(kind.path(place.namespace), functools.partial(read_autoscaler, place.kind))
+            return self.client.list(kind.path(place.namespace), functools.partial(read_autoscaler, place.kind))
         except RefusedError as error:
             if error.status == 404:
                 return []
@@ -175,10 +175,10 @@ class Cluster:
 
     def _list_pods(self, namespace: str) -> list[Pod]:
         selector = _OF_A_SET if namespace == EVERYTHING else None
-        return self._client.list(PODS.path(namespace), read_pod, selector=selector)
+        return self.client.list(PODS.path(namespace), read_pod, selector=selector)
 
     def _list_namespaces(self, path: str) -> dict[str, Namespace]:
-        return {found.name: found for found in self._client.list(path, read_namespace, metadata_only=True)}
+        return {found.name: found for found in self.client.list(path, read_namespace, metadata_only=True)}
 
     def _read_namespace(self, name: str) -> Namespace | None:
         raw = self._read(f"{_NAMESPACES}/{name}", absent=(403, 404))
@@ -186,7 +186,7 @@ class Cluster:
 
     def _read(self, path: str, absent: tuple[int, ...] = (404,)) -> Json | None:
         try:
-            return self._client.get(path)
+            return self.client.get(path)
         except RefusedError as error:
             if error.status in absent:
                 return None

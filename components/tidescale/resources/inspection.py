@@ -1,9 +1,7 @@
 """Runs a pass that only observes, for each scaler of a stack, from outside Pulumi."""
 
 import dataclasses
-import json
 from datetime import datetime
-from typing import Any
 
 from tidescale.kube.errors import ClusterError
 from tidescale.reconcile.balancer import with_status
@@ -11,21 +9,16 @@ from tidescale.reconcile.one_pass import Mode, reconcile
 from tidescale.reconcile.report import Report
 from tidescale.reconcile.run import Run
 from tidescale.resources import outputs, state
-from tidescale.resources.stack_export import export_resources, is_ours
+from tidescale.resources.deployed import deployed_scalers
 from tidescale.resources.state import Props
-
-# Pulumi marks a secret with this key.
-_SIGNATURE = "4dabf18193072939515e22adb298388d"
 
 
 def inspect_stack(stack: str | None, now: datetime) -> list[Props]:
-    exported = export_resources("pulumi", stack, secrets=True)
-    scalings = [_revealed(one["outputs"]) for one in exported if is_ours(one, "Scaling") and not one.get("delete")]
+    scalings = deployed_scalers(stack)
     run = Run()
     for props in scalings:
-        state.check_format(props)
         run.announce(state.read_scaler(props, now), state.read_identity(props))
-    return sorted((_inspect(run, props, now) for props in scalings), key=lambda found: str(found["name"]))
+    return [_inspect(run, props, now) for props in scalings]
 
 
 def _inspect(run: Run, props: Props, now: datetime) -> Props:
@@ -48,13 +41,3 @@ def _inspect(run: Run, props: Props, now: datetime) -> Props:
         "warnings": report.all_warnings(),
         "errors": report.all_failures(),
     }
-
-
-def _revealed(value: Any) -> Any:
-    if isinstance(value, list):
-        return list(map(_revealed, value))
-    if not isinstance(value, dict):
-        return value
-    if _SIGNATURE in value:
-        return _revealed(json.loads(value["plaintext"]))
-    return {key: _revealed(inner) for key, inner in value.items()}

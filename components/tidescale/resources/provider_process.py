@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from datetime import datetime
 
-from tidescale.errors import TidescaleError
+from tidescale.errors import TidescaleError, printable
 from tidescale.reconcile.run import Run
 from tidescale.resources import state
 from tidescale.resources.state import Props
@@ -24,9 +24,7 @@ def say(lines: Iterable[str], once: object = None) -> None:
     with _printing:
         if once is None or once not in _said:
             _said.add(once)
-            # A label or an error from the cluster is text, and must not move the terminal's cursor.
-            text = ("".join(char if char.isprintable() else " " for char in line) for line in lines)
-            sys.stdout.buffer.write("".join(f"{line}\n" for line in text).encode())
+            sys.stdout.buffer.write("".join(f"{printable(line)}\n" for line in lines).encode())
             sys.stdout.flush()
 
 

@@ -1,0 +1,62 @@
+"""Options and settings that several commands share."""
+
+import argparse
+import contextlib
+import os
+import sys
+from datetime import datetime, time
+from typing import TYPE_CHECKING
+
+from tidescale.errors import InputError
+
+if TYPE_CHECKING:
+    from zoneinfo import ZoneInfo
+
+    from tidescale.kube.cluster import Cluster
+
+
+def add_stack_options(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("-s", "--stack", help="the stack (default: the selected one)")
+    parser.add_argument("-C", "--cwd", default=".", help="the Pulumi project's folder (default: this one)")
+
+
+def in_project(args: argparse.Namespace) -> contextlib.AbstractContextManager[None]:
+    """Surrounds all work with a stack's scalers, since a stored kubeconfig's path may be relative to the project."""
+    if not os.path.isdir(args.cwd):
+        raise InputError(f"--cwd: {args.cwd} is not a folder. Give the one that holds Pulumi.yaml.")
+    return contextlib.chdir(args.cwd)
+
+
+def add_cluster_options(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--kubeconfig", metavar="FILE", help="the kubeconfig (default: the one that kubectl uses)")
+    parser.add_argument("--context", help="its context (default: the current one)")
+
+
+def chosen_cluster(args: argparse.Namespace) -> "Cluster":
+    """For a command without a stack. `--kubeconfig` comes before `TIDESCALE_KUBECONFIG`."""
+    from tidescale.kube.connection import Connection
+    from tidescale.reconcile.run import Run
+
+    kubeconfig = args.kubeconfig or Connection().overridden().kubeconfig
+    return Run().cluster(Connection(kubeconfig, args.context), None)
+
+
+def now() -> datetime:
+    """Says so if `TIDESCALE_NOW` has replaced the clock."""
+    from tidescale.schedule.clock import read_clock
+
+    clock = read_clock(os.environ)
+    if clock.notice:
+        print(clock.notice, file=sys.stderr)
+    return clock.now
+
+
+def read_instant(text: str, zone: "ZoneInfo") -> datetime:
+    from tidescale.inputs import shown
+    from tidescale.schedule.instants import read_date_time
+    from tidescale.schedule.wall import instant_of, to_datetime
+
+    moment = read_date_time(text)
+    if moment is None:
+        raise InputError(f'{shown(text)} is not a date and time. Write "2027-01-04 08:00" or 2027-01-04T07:00:00Z.')
+    return to_datetime(instant_of(zone, moment if isinstance(moment, datetime) else datetime.combine(moment, time())))

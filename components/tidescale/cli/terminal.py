@@ -1,0 +1,23 @@
+"""What the commands' output has in common."""
+
+import os
+import sys
+from collections.abc import Iterable, Sequence
+from typing import TextIO
+
+from tidescale.errors import printable
+
+
+def show(lines: Iterable[str], file: TextIO | None = None) -> None:
+    for line in lines:
+        print(printable(line), file=file)
+
+
+def table(rows: Sequence[Sequence[object]]) -> list[str]:
+    cells = [list(map(str, row)) for row in rows]
+    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+    return ["  ".join(map(str.ljust, row, widths)).rstrip() for row in cells]
+
+
+def wants_colour() -> bool:
+    return sys.stdout.isatty() and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"

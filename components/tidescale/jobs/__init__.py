@@ -1,0 +1,1 @@
+"""The scheduled jobs that keep a stack's scalers running, and the role that they need."""

@@ -1,0 +1,1 @@
+"""Turns other scalers' manifests into schedules and targets. Pure."""

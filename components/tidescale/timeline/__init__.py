@@ -1,0 +1,1 @@
+"""Schedules laid out over time, for people to look at. Pure."""
