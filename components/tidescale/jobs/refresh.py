@@ -1,0 +1,127 @@
+"""The refresh that every job runs: the scalers alone, with a bounded wait for a locked stack."""
+
+import contextlib
+import json
+import re
+import signal
+import subprocess
+import sys
+import time
+from collections.abc import Iterator
+from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
+
+from tidescale.errors import TidescaleError
+from tidescale.schedule.durations import format_duration
+
+SCALERS = "**:Scaling::**"
+"""For `--target`."""
+
+# What a self-managed backend says, and what Pulumi Cloud says. Only the first tells when the lock was taken.
+_LOCKED = ("the stack is currently locked by", "[409] Conflict: Another update is currently in progress")
+_HOLDER = re.compile(r": created by (.*?) \(pid (\d+)\) at (\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(?:Z|[+-]\d\d:\d\d))")
+_FIRST_PAUSE = 2.0
+_LONGEST_PAUSE = 15.0
+
+
+def lock_notice(output: str, now: datetime, since: datetime | None = None) -> str | None:
+    """What to tell the user if Pulumi's output says that the stack is locked. `now` must be the real time.
+
+    `since` is when the lock was taken, for a backend whose message does not say.
+    """
+    if not any(text in output for text in _LOCKED):
+        return None
+    holders = [(datetime.fromisoformat(at), f" by {who} (pid {pid})") for who, pid, at in _HOLDER.findall(output)]
+    taken, holder = min(holders, default=(since, ""))
+    if taken is None:
+        state = "is locked by another update, whose age `pulumi stack history` shows"
+    else:
+        age = format_duration(max(now - taken, timedelta(0)))
+        state = f"has been locked for {age}{holder}, since {taken.astimezone(UTC):%Y-%m-%d %H:%M:%S} UTC"
+    return f"the stack {state}. If that update is no longer running, unlock the stack with `pulumi cancel`."
+
+
+def update_began(stack: str | None) -> datetime | None:
+    """When the update that is running began, where the backend's history has it, as Pulumi Cloud's does."""
+    command = ["pulumi", "stack", "history", "--json", "--page-size=1", *_for(stack)]
+    with contextlib.suppress(OSError, subprocess.SubprocessError, ValueError, LookupError, TypeError):
+        done = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, timeout=60, check=True)
+        latest = json.loads(done.stdout)[0]
+        if latest["result"] == "in-progress":
+            return datetime.fromisoformat(latest["startTime"])
+    return None
+
+
+def refresh_scalers(stack: str | None, lock_wait: timedelta) -> None:
+    """In the project's folder, on the main thread. Pulumi's own output goes to ours."""
+    deadline, pause = time.monotonic() + lock_wait.total_seconds(), _FIRST_PAUSE
+    with _stopping_gently() as stop:
+        while True:
+            code, errors = _refresh(stack, stop)
+            notice = lock_notice(errors, datetime.now(UTC)) if code else None
+            left = deadline - time.monotonic()
+            if notice is None or left <= 0:
+                break
+            if pause == _FIRST_PAUSE:
+                print(f"The stack is locked. Waiting for up to {format_duration(lock_wait)}.", file=sys.stderr)
+            stop.sleep(min(pause, left))
+            pause = min(pause * 2, _LONGEST_PAUSE)
+    if notice is not None:
+        since = None if _HOLDER.search(errors) else update_began(stack)
+        notice = lock_notice(errors, datetime.now(UTC), since)
+        raise TidescaleError(f"Nothing was scaled, after a wait of {format_duration(lock_wait)}: {notice}")
+    sys.stderr.write(errors)
+    if code:
+        raise TidescaleError("The refresh was stopped." if stop.asked else "The refresh failed, as Pulumi says above.")
+
+
+@dataclass
+class _Stop:
+    asked: bool = False
+    pulumi: "subprocess.Popen[str] | None" = None
+
+    def ask(self, *_: object) -> None:
+        # One SIGINT lets Pulumi save its state and unlock the stack. A second, or a SIGTERM, may leave the lock.
+        if not self.asked and self.pulumi is not None:
+            self.pulumi.send_signal(signal.SIGINT)
+        self.asked = True
+
+    def sleep(self, seconds: float) -> None:
+        end = time.monotonic() + seconds
+        while not self.asked and time.monotonic() < end:
+            time.sleep(0.1)
+        if self.asked:
+            raise TidescaleError("Stopped while waiting for the stack's lock. Nothing was scaled.")
+
+
+@contextlib.contextmanager
+def _stopping_gently() -> Iterator[_Stop]:
+    stop = _Stop()
+    before = {number: signal.signal(number, stop.ask) for number in (signal.SIGINT, signal.SIGTERM)}
+    try:
+        yield stop
+    finally:
+        for number, handler in before.items():
+            signal.signal(number, handler)
+
+
+def _refresh(stack: str | None, stop: _Stop) -> tuple[int, str]:
+    command = ["pulumi", "refresh", "--yes", "--skip-preview", f"--target={SCALERS}", *_for(stack)]
+    try:
+        # In a session of its own, so that a signal to our whole group does not reach it twice.
+        stop.pulumi = subprocess.Popen(
+            command,
+            stdin=subprocess.DEVNULL,
+            stderr=subprocess.PIPE,
+            encoding="utf-8",
+            errors="replace",
+            start_new_session=True,
+        )
+    except OSError as error:
+        raise TidescaleError(f"cannot run `pulumi`: {error.strerror}. Put the Pulumi CLI on the PATH.") from None
+    errors = stop.pulumi.communicate()[1]
+    return stop.pulumi.returncode, errors
+
+
+def _for(stack: str | None) -> list[str]:
+    return ["--non-interactive", *[f"--stack={stack}"] * (stack is not None)]
