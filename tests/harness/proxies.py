@@ -19,10 +19,12 @@ def _serving(handler):
     handler.log_message = lambda *_: None
     server = ThreadingHTTPServer(("127.0.0.1", 0), handler)
     server.address, server.seen, server.faults = f"127.0.0.1:{server.server_port}", [], []
+    server.cut = False
     threading.Thread(target=server.serve_forever, args=(0.05,), daemon=True).start()
     try:
         yield server
     finally:
+        server.cut = True
         server.shutdown()
         server.server_close()
 
@@ -72,7 +74,7 @@ def faulty_front(sandbox):
 
 
 def tunnel(sandbox):
-    """An HTTP proxy that leads every CONNECT to the sandbox, whatever host it names."""
+    """An HTTP proxy that leads every CONNECT to the sandbox, whatever host it names. While `cut`, it carries nothing."""
 
     class Tunnel(BaseHTTPRequestHandler):
         def do_CONNECT(self):
@@ -81,9 +83,11 @@ def tunnel(sandbox):
                 self.send_response(200)
                 self.end_headers()
                 other = {upstream: self.connection, self.connection: upstream}
-                while ready := select.select(list(other), [], [], 30)[0]:
-                    if not (data := ready[0].recv(65536)):
+                while True:
+                    ready = select.select(list(other), [], [], 0.1)[0]
+                    if self.server.cut or (ready and not (data := ready[0].recv(65536))):
                         return
-                    other[ready[0]].sendall(data)
+                    if ready:
+                        other[ready[0]].sendall(data)
 
     return _serving(Tunnel)

@@ -1,11 +1,12 @@
 """Requests to one API server: timeouts, retries, fresh credentials and pages."""
 
+import copy
 import json
 import random
 import re
 import threading
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import TypeVar
@@ -18,6 +19,7 @@ from tidescale.kube.connection import OVERRIDE
 from tidescale.kube.errors import RefusedError, UnreachableError
 from tidescale.kube.kubeconfig import Context, Json
 from tidescale.kube.login import Login, log_in
+from tidescale.kube.watch import Watch
 
 CONNECTIONS = 8
 PAGE_SIZE = 500
@@ -46,6 +48,8 @@ class Patience:
     """How long to keep trying after a server error that names no time."""
     retry_after: float = 120
     """How long to keep trying a server that says when to come back."""
+    watch: int = 75
+    """How long a watch lasts. The server sends a bookmark every minute, and only an end shows a dead connection."""
 
 
 class Client:
@@ -58,6 +62,13 @@ class Client:
         self._renewing = threading.Lock()
         self._answered = False
         self._gone: str | None = None
+        self._gives_up = True
+
+    def persistent(self) -> "Client":
+        """A twin that never gives the server up for good, for work that outlasts an outage."""
+        twin = copy.copy(self)
+        twin._gone, twin._gives_up = None, False
+        return twin
 
     @property
     def server(self) -> str:
@@ -87,32 +98,59 @@ class Client:
         self, path: str, read: Callable[[Json], Item], *, metadata_only: bool = False, selector: str | None = None
     ) -> list[Item]:
         """Every item of a collection, each page passing through `read` so that its JSON need not be kept."""
+        filters = {"labelSelector": selector} if selector else {}
+        return self.listing(path, lambda raws: [*map(read, raws)], filters=filters, metadata_only=metadata_only)[0]
+
+    def listing(
+        self,
+        path: str,
+        consume: Callable[[Iterator[Json]], Item],
+        *,
+        filters: Mapping[str, str],
+        metadata_only: bool = False,
+    ) -> tuple[Item, str]:
+        """What `consume` makes of a collection, and its version. It is called again if a page token expires."""
         accept = _METADATA.format("List") if metadata_only else "application/json"
-        items: list[Item] = []
-        first: dict[str, object] = {"limit": PAGE_SIZE, **({"labelSelector": selector} if selector else {})}
-        query = first
+        first = {"limit": PAGE_SIZE, **filters}
+        version = ""
+
+        def items() -> Iterator[Json]:
+            nonlocal version
+            query: Mapping[str, object] = first
+            while True:
+                page = self._call("GET", f"{path}?{urlencode(query)}", accept)
+                version = page["metadata"].get("resourceVersion", "")
+                yield from page.get("items") or ()
+                if not page["metadata"].get("continue"):
+                    return
+                query = {**first, "continue": page["metadata"]["continue"]}
+
         restarts = 0
         while True:
             try:
-                page = self._call("GET", f"{path}?{urlencode(query)}", accept)
+                return consume(items()), version
             except RefusedError as error:
                 if error.status != 410 or restarts == 3:
                     raise
-                items, query, restarts = [], first, restarts + 1
-                continue
-            items.extend(map(read, page.get("items") or ()))
-            if not page.get("metadata", {}).get("continue"):
-                return items
-            query = {**first, "continue": page["metadata"]["continue"]}
+                restarts += 1
+
+    def watch(self, path: str, version: str, filters: Mapping[str, str]) -> Watch:
+        """A collection's changes after that version."""
+        query = {"resourceVersion": version, "allowWatchBookmarks": "true", "timeoutSeconds": self._patience.watch}
+        url = f"{path}?{urlencode({'watch': 'true', **query, **filters})}"
+        return Watch(self._reply(lambda login: self._open_stream(login, url)))
 
     def _call(self, method: str, path: str, accept: str, body: Mapping[str, object] | None = None) -> Json:
+        return self._decode(self._reply(lambda login: self._send(login, method, path, accept, body)))
+
+    def _reply(self, send: Callable[[Login], urllib3.BaseHTTPResponse]) -> urllib3.BaseHTTPResponse:
         renewed, pause = False, 0.1
         failing_since: float | None = None
         while True:
             login = self._current_login()
             wait = pause * random.uniform(1, 1.5)
             try:
-                reply = self._send(login, method, path, accept, body)
+                reply = send(login)
             except HTTPError as error:
                 problem: Exception = self._no_answer(error)
                 patience = self._patience.outage if self._answered else self._patience.first_contact
@@ -121,7 +159,7 @@ class Client:
             else:
                 self._answered = True
                 if reply.status < 300:
-                    return self._decode(reply)
+                    return reply
                 if reply.status == 401 and not renewed:
                     renewed = True
                     self._renew(login)
@@ -133,7 +171,7 @@ class Client:
             failing_since = failing_since or time.monotonic()
             if time.monotonic() + wait - failing_since > patience:
                 if isinstance(problem, UnreachableError):
-                    self._gone = str(problem)
+                    self._give_up(problem)
                 raise problem from None
             time.sleep(wait)
             pause = min(pause * 2, 2)
@@ -154,6 +192,25 @@ class Client:
             redirect=False,
         )
 
+    def _open_stream(self, login: Login, path: str) -> urllib3.BaseHTTPResponse:
+        patience = self._patience
+        reply = login.streams.urlopen(
+            "GET",
+            login.server + path,
+            headers=login.headers | {"Accept": "application/json", "User-Agent": "tidescale"},
+            timeout=urllib3.Timeout(connect=patience.connect, read=patience.watch + patience.read),
+            retries=False,
+            redirect=False,
+            preload_content=False,
+        )
+        if reply.status >= 300:
+            reply.read(cache_content=True)
+        return reply
+
+    def _give_up(self, error: UnreachableError) -> None:
+        if self._gives_up:
+            self._gone = str(error)
+
     def _current_login(self) -> Login:
         # Once the server is given up, the rest of a fleet must not each wait for it in turn.
         if self._gone is not None:
@@ -169,7 +226,7 @@ class Client:
                 try:
                     self._login = log_in(self._context, CONNECTIONS)
                 except UnreachableError as error:
-                    self._gone = str(error)
+                    self._give_up(error)
                     raise
 
     def _decode(self, reply: urllib3.BaseHTTPResponse) -> Json:

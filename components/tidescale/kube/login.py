@@ -31,6 +31,8 @@ _LOADING = threading.Lock()
 class Login:
     server: str
     pool: urllib3.PoolManager
+    streams: urllib3.PoolManager
+    """For watches, which keep their connections, and so must not use up those of `pool`."""
     headers: urllib3.HTTPHeaderDict = field(repr=False)
     authorities: bytes
     """The certificates, in PEM, that the server's is checked against. Empty if it is not, or not against its own."""
@@ -48,14 +50,15 @@ def log_in(context: Context | None, connections: int) -> Login:
             authorities = (
                 Path(settings.ssl_ca_cert).read_bytes() if settings.verify_ssl and settings.ssl_ca_cert else b""
             )
-        pool = _pool(settings, tls, connections, own_proxy=bool(context and "proxy-url" in context.cluster))
+        _choose_proxy(settings, own_proxy=bool(context and "proxy-url" in context.cluster))
+        pool, streams = (_pool(settings, tls, connections, limited) for limited in (True, False))
     except Exception as error:  # the client lets every kind of error through, from each library that it logs in with
         if context is None:
             raise UnreachableError(f"cannot use the in-cluster account: {error} Is this running in a pod?") from None
         raise UnreachableError(
             f"cannot use the context {context.name!r}: {error}. Check its entries with `kubectl config view`."
         ) from None
-    return Login(settings.host, pool, _headers(settings, user), authorities, expires)
+    return Login(settings.host, pool, streams, _headers(settings, user), authorities, expires)
 
 
 def _load(context: Context | None, user: Json, folder: str) -> Any:
@@ -140,7 +143,7 @@ def _tls(settings: Any) -> ssl.SSLContext:
     return tls
 
 
-def _pool(settings: Any, tls: ssl.SSLContext, connections: int, own_proxy: bool) -> urllib3.PoolManager:
+def _choose_proxy(settings: Any, own_proxy: bool) -> None:
     # As in kubectl, a kubeconfig's own proxy always applies, and the environment's never to loopback.
     if own_proxy:
         settings.no_proxy = ""
@@ -151,10 +154,13 @@ def _pool(settings: Any, tls: ssl.SSLContext, connections: int, own_proxy: bool)
         if proxy.auth and proxy.scheme in ("http", "https"):
             settings.proxy_headers = urllib3.make_headers(proxy_basic_auth=unquote(proxy.auth))
         settings.proxy = proxy.url
+
+
+def _pool(settings: Any, tls: ssl.SSLContext, connections: int, limited: bool) -> urllib3.PoolManager:
     settings.ssl_ca_cert = settings.cert_file = settings.key_file = None
     settings.connection_pool_maxsize = connections
     pool: urllib3.PoolManager = RESTClientObject(settings).pool_manager
-    pool.connection_pool_kw.update(ssl_context=tls, block=True)
+    pool.connection_pool_kw.update(ssl_context=tls, block=limited)
     return pool
 
 

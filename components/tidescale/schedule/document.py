@@ -57,7 +57,7 @@ def load_text(content: str | bytes | bytearray, file: str | None = None) -> Docu
 
 
 def _decode(raw: bytes) -> str:
-    encoding = _encoding(raw)
+    encoding = encoding_of(raw)
     try:
         text = raw.decode(encoding)
     except UnicodeDecodeError as error:
@@ -66,7 +66,7 @@ def _decode(raw: bytes) -> str:
     return text.lstrip("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
 
 
-def _encoding(raw: bytes) -> str:
+def encoding_of(raw: bytes) -> str:
     """By the byte order mark or, without one, by the zero bytes around a first character that is ASCII."""
     if raw.startswith(codecs.BOM_UTF32_BE) or raw[:3] == b"\0\0\0":
         return "utf-32-be"
