@@ -1,0 +1,153 @@
+"""`tidescale job`: prints a scheduled job for a stack's scalers, and is what that job runs."""
+
+import argparse
+import functools
+import json
+import re
+import sys
+from datetime import timedelta
+
+from tidescale.cli import options
+from tidescale.errors import InputError
+
+DEFAULT_NAMESPACE = "tidescale"
+
+_LONGEST_LOCK_WAIT = timedelta(hours=4)
+_SYSTEMS_OF = {
+    "every": ("github", "gitlab", "cronjob"),
+    "name": ("github", "gitlab", "cronjob"),
+    "json": ("github", "gitlab", "cronjob"),
+    "image": ("gitlab", "cronjob"),
+    "namespace": ("cronjob",),
+}
+
+
+def add_to(commands: "argparse._SubParsersAction[argparse.ArgumentParser]") -> None:
+    parser = commands.add_parser(
+        "job",
+        help="print a scheduled job that keeps a stack's schedules running",
+        description="Print a job that refreshes a stack's scalers at each change of their schedules, and to catch up.",
+        epilog="example: tidescale job --github --stack staging > .github/workflows/tidescale.yml",
+    )
+    systems = parser.add_mutually_exclusive_group(required=True)
+    for system, text in (
+        ("github", "print a GitHub Actions workflow"),
+        ("gitlab", "print a GitLab CI/CD job, and the schedules to add for it"),
+        ("cronjob", "print a Kubernetes CronJob; `tidescale rbac` prints its account"),
+        ("run", "refresh the scalers now, which may scale workloads: this is what those jobs run"),
+    ):
+        systems.add_argument(f"--{system}", dest="system", action="store_const", const=system, help=text)
+    options.add_stack_options(parser)
+    parser.add_argument(
+        "--every",
+        type=_interval,
+        metavar="DURATION",
+        help="the time between catch-up runs (default: 1h, or 15m for a CronJob)",
+    )
+    parser.add_argument(
+        "--lock-wait",
+        type=_lock_wait,
+        default="10m",
+        metavar="DURATION",
+        help="how long a run waits for a locked stack before it fails (default: 10m)",
+    )
+    parser.add_argument("--image", help="the image of the CronJob or of the GitLab job")
+    add_naming_options(parser, "the job", "the CronJob")
+    parser.add_argument("--json", action="store_true", help="print an object with the keys name, crons, timezone, text")
+    parser.set_defaults(run=functools.partial(run, parser=parser))
+
+
+def add_naming_options(parser: argparse.ArgumentParser, named: str, placed: str) -> None:
+    """A CronJob finds its ServiceAccount by these, so `job` and `rbac` must agree on them."""
+    parser.add_argument(
+        "--name", type=functools.partial(_name, 52), help=f"the name of {named} (default: tidescale-PROJECT-STACK)"
+    )
+    parser.add_argument(
+        "-n",
+        "--namespace",
+        type=functools.partial(_name, 63),
+        help=f"the namespace of {placed} (default: {DEFAULT_NAMESPACE})",
+    )
+
+
+def run(args: argparse.Namespace, parser: argparse.ArgumentParser) -> int:
+    for option, systems in _SYSTEMS_OF.items():
+        if getattr(args, option) and args.system not in systems:
+            return refuse(parser, f"--{option} does not go with --{args.system}, only with --{' or --'.join(systems)}")
+    with options.in_project(args):
+        if args.system == "run":
+            from tidescale.jobs.refresh import refresh_scalers
+
+            refresh_scalers(args.stack, args.lock_wait)
+        else:
+            _print(args)
+    return 0
+
+
+def refuse(parser: argparse.ArgumentParser, message: str) -> int:
+    """As `parser.error`, which would leave `main` by an exception."""
+    print(f"{parser.format_usage()}{parser.prog}: error: {message}", file=sys.stderr)
+    return 2
+
+
+def _print(args: argparse.Namespace) -> None:
+    from tidescale.jobs import cronjob, github, gitlab
+    from tidescale.jobs.firings import changes_of
+    from tidescale.jobs.job import Job, longest_waits
+    from tidescale.jobs.stack import on_one_cluster, read_stack
+    from tidescale.resources.state import read_scaler
+    from tidescale.schedule import Schedule
+
+    now = options.now()
+    project, scalers = read_stack(args.stack)
+    job = Job(
+        name=args.name or project.job_name,
+        project=project,
+        changes=changes_of((Schedule.model_validate(props["schedule"]) for props in scalers), now),
+        every=args.every or timedelta(minutes=15 if args.system == "cronjob" else 60),
+        lock_wait=args.lock_wait,
+        waits=longest_waits([read_scaler(props, now) for props in scalers]),
+    )
+    if args.system == "cronjob":
+        on_one_cluster(
+            scalers, "A CronJob reaches only its own: give each cluster a stack, or use --github or --gitlab."
+        )
+        written = cronjob.cron_job(job, args.namespace or DEFAULT_NAMESPACE, args.image)
+    else:
+        written = github.workflow(job) if args.system == "github" else gitlab.pipeline(job, args.image)
+    if args.json:
+        print(json.dumps({"name": job.name, "crons": written.crons, "timezone": "UTC", "text": written.text}))
+    else:
+        print(written.text, end="")
+
+
+def _duration(text: str) -> timedelta:
+    from tidescale.schedule import parse_duration
+
+    try:
+        return parse_duration(text)
+    except InputError as error:
+        raise argparse.ArgumentTypeError(str(error)) from None
+
+
+def _interval(text: str) -> timedelta:
+    from tidescale.jobs.firings import INTERVALS
+    from tidescale.schedule.durations import format_duration
+
+    if (interval := _duration(text)) not in INTERVALS:
+        raise argparse.ArgumentTypeError(f"{text!r} is not one of {', '.join(map(format_duration, INTERVALS))}.")
+    return interval
+
+
+def _lock_wait(text: str) -> timedelta:
+    if (wait := _duration(text)) > _LONGEST_LOCK_WAIT:
+        raise argparse.ArgumentTypeError(f"{text!r} is over the limit of 4h. The next run tries again anyway.")
+    return wait
+
+
+def _name(longest: int, text: str) -> str:
+    if len(text) > longest or not re.fullmatch(r"[a-z0-9]([a-z0-9-]*[a-z0-9])?", text):
+        raise argparse.ArgumentTypeError(
+            f"{text[:80]!r} is not a Kubernetes name. Use up to {longest} lower-case letters, digits and inner dashes."
+        )
+    return text

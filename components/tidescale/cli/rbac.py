@@ -1,0 +1,64 @@
+"""`tidescale rbac`: prints the smallest roles with which a stack's scalers can be refreshed."""
+
+import argparse
+import functools
+import json
+
+from tidescale.cli import options
+from tidescale.cli.job import DEFAULT_NAMESPACE, add_naming_options, refuse
+
+_HEADER = """\
+# Written by `tidescale rbac`. Write it again when a scaler's targets, options or schedule change, or KEDA is installed.
+# These rights are for refreshing the scalers. `pulumi up` may need more.
+"""
+
+
+def add_to(commands: "argparse._SubParsersAction[argparse.ArgumentParser]") -> None:
+    parser = commands.add_parser(
+        "rbac",
+        help="print the smallest roles for a stack's scheduled job",
+        description=(
+            "Print a ServiceAccount, and the smallest roles with which it can refresh a stack's scalers. "
+            "It asks the cluster which kinds it has, and writes nothing."
+        ),
+        epilog="example: tidescale rbac --stack staging | kubectl apply -f -",
+    )
+    options.add_stack_options(parser)
+    parser.add_argument("--watch", action="store_true", help="add the rights that `tidescale watch` needs")
+    for kind in ("user", "group"):
+        text = f"bind the roles to this {kind}, and make no ServiceAccount; may be repeated"
+        parser.add_argument(f"--{kind}", action="append", default=[], metavar="NAME", help=text)
+    parser.add_argument("--cluster-of", metavar="SCALER", help="in a stack on several clusters, the one of this scaler")
+    add_naming_options(parser, "the account and the roles", "the ServiceAccount")
+    parser.add_argument("--json", action="store_true", help="print a Kubernetes List, without the reasons")
+    parser.set_defaults(run=functools.partial(run, parser=parser))
+
+
+def run(args: argparse.Namespace, parser: argparse.ArgumentParser) -> int:
+    from tidescale.jobs.rights import rights_of
+    from tidescale.jobs.roles import roles, service_account, subject
+    from tidescale.jobs.stack import on_one_cluster, read_stack
+    from tidescale.reconcile.run import Run
+    from tidescale.resources.state import read_connection, read_identity
+
+    subjects = [subject("User", name) for name in args.user] + [subject("Group", name) for name in args.group]
+    if subjects and args.namespace:
+        return refuse(parser, "--namespace is the ServiceAccount's, and with --user or --group there is none")
+    if not all(name.strip() for name in (*args.user, *args.group)):
+        return refuse(parser, "--user and --group need a name, and one is empty")
+    with options.in_project(args):
+        project, scalers = read_stack(args.stack)
+        scalers = on_one_cluster(scalers, "Print each one's roles with --cluster-of SCALER.", args.cluster_of)
+        cluster = Run().cluster(read_connection(scalers[0]).overridden(), read_identity(scalers[0]))
+        rights = rights_of(scalers, cluster, watch=args.watch)
+
+    name, manifests = args.name or project.job_name, []
+    if not subjects:
+        account, its_subject = service_account(name, args.namespace or DEFAULT_NAMESPACE)
+        manifests, subjects = [account], [its_subject]
+    manifests += roles(name, rights, subjects)
+    if args.json:
+        print(json.dumps({"apiVersion": "v1", "kind": "List", "items": [one.as_json() for one in manifests]}))
+    else:
+        print(_HEADER + "---\n".join(one.as_yaml() for one in manifests), end="")
+    return 0

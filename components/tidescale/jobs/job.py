@@ -1,0 +1,59 @@
+"""A scheduled job, apart from the system that runs it."""
+
+import math
+from collections.abc import Sequence, Set
+from dataclasses import dataclass
+from datetime import timedelta
+
+from tidescale.jobs.project import Command, Project
+from tidescale.plan.scaler import Scaler
+from tidescale.schedule.durations import format_duration
+
+# For installing, for starting Pulumi and for the writes.
+_WORK = timedelta(minutes=20)
+
+
+@dataclass(frozen=True)
+class Job:
+    name: str
+    """Lower-case letters, digits and dashes."""
+    project: Project
+    changes: Set[int]
+    """As `firings.changes_of` gives them."""
+    every: timedelta
+    lock_wait: timedelta
+    waits: timedelta = timedelta(0)
+    """The longest that the scalers may wait for their orders."""
+
+    @property
+    def command(self) -> Command:
+        options = f"--stack={self.project.stack}", f"--lock-wait={format_duration(self.lock_wait)}"
+        return *self.project.tidescale, "job", "--run", *options
+
+    @property
+    def minutes(self) -> int:
+        """Its time limit. A run that is killed leaves the stack locked, so this is past all that a sound run takes."""
+        return math.ceil((self.lock_wait + self.waits + _WORK) / timedelta(minutes=1))
+
+    @property
+    def timing(self) -> str:
+        return (
+            "In UTC: each change of the coming year, in summer and in winter time, "
+            f"and a catch-up run every {format_duration(self.every)}."
+        )
+
+    @property
+    def enter(self) -> list[Command]:
+        """What leads from the repository's root to the project, if anything must."""
+        return [("cd", f"./{self.project.folder}")] * (self.project.folder != ".")
+
+
+@dataclass(frozen=True)
+class Written:
+    crons: Sequence[str]
+    text: str
+
+
+def longest_waits(scalers: Sequence[Scaler]) -> timedelta:
+    waits = (scaler.ready_timeout * (len({target.order for target in scaler.targets} or {0}) - 1) for scaler in scalers)
+    return sum(waits, timedelta(0))

@@ -1,0 +1,187 @@
+"""Each request that a refresh of a scaler can make, as the right that allows it, and why it is made."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, NamedTuple
+
+from tidescale.kube.errors import ClusterError, UnknownKindError, UnreachableError
+from tidescale.kube.kinds import (
+    AUTOSCALERS,
+    BUILT_IN,
+    CONFIG_MAPS,
+    DISCOVERY,
+    EVENTS,
+    PODS,
+    SERVICES,
+    Kind,
+    read_discovery,
+)
+from tidescale.plan.autoscaling import is_zero
+from tidescale.plan.kind import CRON_JOB, KRUISE_STATEFUL_SET, STATEFUL_SET
+from tidescale.plan.selector import EVERYTHING
+from tidescale.plan.target import literal_namespace, names_one, places
+from tidescale.plan.workload import HPA, SCALED_OBJECT, Place
+from tidescale.resources import state
+from tidescale.resources.state import Props
+from tidescale.schedule import Schedule
+
+if TYPE_CHECKING:
+    from tidescale.kube.cluster import Cluster
+
+_NAMESPACES = Kind("Namespace", "", "v1", "namespaces")
+_SETS = (STATEFUL_SET, KRUISE_STATEFUL_SET)
+_AT_ONCE = "Lets `tidescale watch` see a change at once."
+
+
+class Right(NamedTuple):
+    namespace: str
+    """`*` for the whole cluster."""
+    group: str
+    resource: str
+    verb: str
+    name: str = EVERYTHING
+
+    def wider(self) -> list["Right"]:
+        """Itself, and the rights that include it, the widest first."""
+        scopes = ((namespace, name) for namespace in (EVERYTHING, self.namespace) for name in (EVERYTHING, self.name))
+        return [self._replace(namespace=namespace, name=name) for namespace, name in scopes]
+
+
+_Need = tuple[Right, str]
+
+
+def rights_of(scalers: Iterable[Props], cluster: "Cluster", *, watch: bool = False) -> dict[Right, list[str]]:
+    """None includes another. The cluster tells what custom kinds are called, and whether it has KEDA."""
+    has_keda = _may_have_keda(cluster)
+    needs = [need for props in scalers for need in _Needs(props, cluster, has_keda, watch).all()]
+    wanted = {right for right, _ in needs}
+    rights: dict[Right, list[str]] = {}
+    for right, why in needs:
+        reasons = rights.setdefault(next(wider for wider in right.wider() if wider in wanted), [])
+        reasons += [why] * (why not in reasons)
+    return rights
+
+
+def _may_have_keda(cluster: "Cluster") -> bool:
+    """A pass that cannot tell tries to list ScaledObjects."""
+    try:
+        served = read_discovery(cluster.client.get("/apis", accept=DISCOVERY))
+    except UnreachableError:
+        raise
+    except ClusterError:
+        return True
+    return any(kind.key == AUTOSCALERS[SCALED_OBJECT].key for kind in served)
+
+
+def _need(verb: str, kind: Kind, namespace: str, why: str, name: str = EVERYTHING, part: str = "") -> _Need:
+    return Right(namespace, kind.group, kind.plural + part, verb, name), why
+
+
+@dataclass
+class _Needs:
+    props: Props
+    cluster: "Cluster"
+    has_keda: bool
+    watch: bool
+
+    def __post_init__(self) -> None:
+        self.targets = state.read_targets(self.props)
+
+    def all(self) -> Iterator[_Need]:
+        if state.read_identity(self.props).uid:
+            why = "Tells this cluster from others. Without it, clusters that share an authority look the same."
+            yield _need("get", _NAMESPACES, EVERYTHING, why, "kube-system")
+        for kind, namespace, name in self._workloads():
+            yield from self._to_scale(kind, namespace, name)
+            yield from self._for_autoscalers(kind, namespace)
+            yield from self._beside(kind, namespace)
+        yield from self._for_targets()
+        yield from self._for_balancer()
+
+    def _workloads(self) -> Iterator[tuple[Kind, str, str]]:
+        targeted = {Place(self.cluster.kind(one.kind).key, one.namespace) for one in places(self.targets)}
+        for target in self.targets:
+            name = target.name if target.name and names_one(target) else EVERYTHING
+            yield from (
+                (self.cluster.kind(kind), literal_namespace(target) or EVERYTHING, name) for kind in target.kind
+            )
+        # Workloads that no target means any more, and that are still to be released. A place that was only ever
+        # searched needs no right: a pass that is refused there goes on.
+        for place in sorted(state.read_history(self.props).held - targeted):
+            if Place(place.kind, EVERYTHING) not in targeted and (kind := self._served(place.kind)):
+                yield kind, place.namespace, EVERYTHING
+
+    def _to_scale(self, kind: Kind, namespace: str, name: str) -> Iterator[_Need]:
+        yield _need("list", kind, namespace, "Finds the workloads to scale, and those to release.")
+        if kind.through_scale:
+            why = "Reads a custom kind's count."
+            yield from (_need("get", kind, namespace, why, name, part) for part in ("", "/scale"))
+            why = "Saves a custom kind's original count in a label, and then sets its count."
+            yield from (_need("patch", kind, namespace, why, name, part) for part in ("", "/scale"))
+        else:
+            yield _need("patch", kind, namespace, "Sets the count, and saves the original in a label.", name)
+            yield _need("get", kind, namespace, "Reads a workload again that changed just before the write.", name)
+
+    def _for_autoscalers(self, kind: Kind, namespace: str) -> Iterator[_Need]:
+        schedule = Schedule.model_validate(self.props["schedule"])
+        due = [schedule.default, *(rule.replicas for rule in schedule.rules)]
+        # At 0 an autoscaler keeps its own bounds, and only KEDA has to be paused.
+        written = {
+            HPA: any(one != "original" and not is_zero(one) for one in due),
+            SCALED_OBJECT: any(one != "original" for one in due),
+        }
+        for sort, autoscaler in AUTOSCALERS.items():
+            if sort == SCALED_OBJECT and not self.has_keda:
+                continue
+            why = "Finds autoscalers. Without it a pass warns, and sets counts that one may undo."
+            yield _need("list", autoscaler, namespace, why)
+            if kind.key == CRON_JOB:
+                continue
+            yield _need("get", autoscaler, namespace, "Reads an autoscaler again after a write that met a change.")
+            if written[sort]:
+                yield _need("patch", autoscaler, namespace, "Sets an autoscaler's bounds, or pauses KEDA.")
+            if self.watch:
+                yield _need("watch", autoscaler, namespace, _AT_ONCE)
+
+    def _beside(self, kind: Kind, namespace: str) -> Iterator[_Need]:
+        # A Role can grant this for its own namespace.
+        why = "Reads a namespace's holds and exclusions. Without it they are not honoured."
+        yield _need("get", _NAMESPACES, namespace, why, namespace)
+        if self.props.get("events", True):
+            yield _need("create", EVENTS, namespace, "Leaves an Event for each change. events=False does without.")
+        if kind.key in _SETS:
+            yield _need("list", PODS, namespace, "Tells which pod a StatefulSet waits for.")
+        if len({target.order for target in self.targets}) > 1:
+            why = "Waits for an order to be ready. Without it the wait lists again and again."
+            yield from (_need("watch", one, namespace, why) for one in [kind, *[PODS] * (kind.key in _SETS)])
+        if self.watch:
+            yield _need("watch", kind, namespace, _AT_ONCE)
+
+    def _for_targets(self) -> Iterator[_Need]:
+        if any(target.namespace_selector for target in self.targets):
+            yield _need("list", _NAMESPACES, EVERYTHING, "Reads the labels that a namespace_selector tests.")
+        if not (name := self.props.get("headless_services")):
+            return
+        for namespace in sorted({namespace for _, namespace, _ in self._workloads()}):
+            why = "Keeps the sizes in headless service definitions equal to those of their StatefulSets."
+            sets = [BUILT_IN[STATEFUL_SET], *filter(None, [self._served(KRUISE_STATEFUL_SET)])]
+            yield from (_need(verb, CONFIG_MAPS, namespace, why, name) for verb in ("get", "patch"))
+            yield from (_need("list", kind, namespace, why) for kind in sets)
+            if namespace == EVERYTHING:
+                yield _need("list", _NAMESPACES, EVERYTHING, "Finds the namespaces with headless service definitions.")
+            if self.watch:
+                yield from (_need(verb, CONFIG_MAPS, namespace, _AT_ONCE, name) for verb in ("list", "watch"))
+                yield from (_need("watch", kind, namespace, _AT_ONCE) for kind in sets)
+
+    def _for_balancer(self) -> Iterator[_Need]:
+        if balancer := self.props.get("balancer"):
+            for target in self.targets:
+                why, namespace = "Reads a load balancer's status.", target.namespace or EVERYTHING
+                yield _need("get", SERVICES, namespace, why, balancer["service"])
+                yield _need("list", PODS, namespace, why)
+
+    def _served(self, key: str) -> Kind | None:
+        try:
+            return self.cluster.kind(key)
+        except UnknownKindError:
+            return None

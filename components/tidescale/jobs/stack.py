@@ -1,0 +1,34 @@
+"""The deployed stack that a job or a role is written for."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from tidescale.errors import InputError
+from tidescale.inputs import suggestion
+from tidescale.jobs.project import Project, full_stack_name, read_project
+from tidescale.resources import state
+from tidescale.resources.deployed import deployed_scalers
+from tidescale.resources.state import Props
+
+
+def read_stack(stack: str | None) -> tuple[Project, list[Props]]:
+    """The working directory must be the project's."""
+    scalers = deployed_scalers(stack)
+    if not scalers:
+        raise InputError("the stack has no scalers. Run `pulumi up` first, or choose another with --stack.")
+    return read_project(full_stack_name(stack), Path.cwd()), scalers
+
+
+def on_one_cluster(scalers: Sequence[Props], fix: str, beside: str | None = None) -> list[Props]:
+    """Those on the cluster of the scaler `beside`. Without it, that must be all of them."""
+    names = [str(props["name"]) for props in scalers]
+    if beside is not None and beside not in names:
+        raise InputError(
+            f"the stack has no scaler {beside!r}.{suggestion(beside, names) or ' See `tidescale status`.'}"
+        )
+    first = scalers[0 if beside is None else names.index(beside)]
+    home = state.read_identity(first)
+    apart = [props for props in scalers if home.difference(state.read_identity(props))]
+    if apart and beside is None:
+        raise InputError(f"the scalers {first['name']!r} and {apart[0]['name']!r} are on different clusters. {fix}")
+    return [props for props in scalers if props not in apart]
