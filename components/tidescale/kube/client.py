@@ -49,7 +49,7 @@ class Patience:
     retry_after: float = 120
     """How long to keep trying a server that says when to come back."""
     watch: int = 75
-    """How long a watch lasts. The server sends a bookmark every minute, and only an end shows a dead connection."""
+    """How long a watch lasts. On a quiet collection, only its failure to end shows that the connection is dead."""
 
 
 class Client:

@@ -4,6 +4,9 @@ from tidescale.kube.kubeconfig import Json
 from tidescale.kube.objects import controller_of
 from tidescale.plan.members import Pod
 
+OF_A_SET = "statefulset.kubernetes.io/pod-name"
+"""The label that a StatefulSet's controller gives its pods."""
+
 _STARTING = (None, "ContainerCreating", "PodInitializing", "Completed")
 
 

@@ -5,21 +5,20 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
-from tidescale.kube.errors import ClusterError
 from tidescale.plan.order import alike, has_shrunk, is_ready, waits_for
 from tidescale.plan.scaler import Scaler
 from tidescale.plan.step import Plan, Step
 from tidescale.plan.target import literal_namespace
-from tidescale.plan.workload import Place, Workload
-from tidescale.reconcile.details import Details
+from tidescale.plan.workload import Workload
+from tidescale.reconcile.progress import Progress
 from tidescale.reconcile.write import carry_out
 from tidescale.schedule.durations import format_duration
 
 if TYPE_CHECKING:
     from tidescale.kube.cluster import Cluster
 
-_FIRST_PAUSE = 0.2
-_LONGEST_PAUSE = 3.0
+_LONGEST_PAUSE = 1.0
+"""Without any change, to notice a timeout and to try a failed list again."""
 
 
 @dataclass(eq=False)
@@ -45,24 +44,23 @@ def apply_plan(
         for group in groups
         if not group.written
     }
-    pause, waited = _FIRST_PAUSE, False
-    while waiting:
-        free = [group for group, awaited in waiting.items() if all(other.unsettled == [] for other in awaited)]
-        if free:
-            _write(cluster, free, plan_again, waited)
-            waiting = {group: awaited for group, awaited in waiting.items() if not group.written}
-            pause = _FIRST_PAUSE
-            continue
-        watched = {
-            other: group.planned.change > 0
-            for group, awaited in waiting.items()
-            for other in awaited
-            if other.written and other.unsettled != []
-        }
-        if not _watch(cluster, scaler, watched):
-            time.sleep(pause)
-            waited = True
-            pause = min(pause * 1.5, _LONGEST_PAUSE)
+    waited = False
+    with Progress(cluster, len({step.workload.namespace for step in plan.steps})) as progress:
+        while waiting:
+            free = [group for group, awaited in waiting.items() if all(other.unsettled == [] for other in awaited)]
+            if free:
+                _write(cluster, free, plan_again, waited)
+                waiting = {group: awaited for group, awaited in waiting.items() if not group.written}
+                continue
+            watched = {
+                other: group.planned.change > 0
+                for group, awaited in waiting.items()
+                for other in awaited
+                if other.written and other.unsettled != []
+            }
+            if not _watch(progress, scaler, watched):
+                progress.wait(_LONGEST_PAUSE)
+                waited = True
     return sorted((step for group in groups for step in group.steps), key=lambda step: str(step.workload))
 
 
@@ -78,22 +76,10 @@ def _write(
             group.steps.append(step)
 
 
-def _watch(cluster: "Cluster", scaler: Scaler, groups: dict[_Group, bool]) -> bool:
+def _watch(progress: Progress, scaler: Scaler, groups: dict[_Group, bool]) -> bool:
     """Look once at groups that others wait for, to wake (True) or to sleep. Returns whether any is out of the way."""
     began = time.monotonic()
-    steps = [step for group in groups for step in group.steps]
-    wanted = {Place(step.workload.kind, step.workload.namespace) for step in steps}
-
-    def read(place: Place) -> list[Workload]:
-        try:
-            return cluster.workloads(place, began)
-        except ClusterError:
-            return [step.result for step in steps if Place(step.workload.kind, step.workload.namespace) == place]
-
-    uids = {step.workload.uid for step in steps}
-    listed = (one for found in cluster.each(read, wanted) for one in found if one.uid in uids and not one.deleting)
-    present = {one.uid: one for one in Details(cluster, began).with_counts_and_pods(listed)}
-
+    present = progress.look([step for group in groups for step in group.steps if step.failure is None])
     for group, waking in groups.items():
         settled = is_ready if waking else has_shrunk
         now = ((present.get(step.workload.uid), step) for step in group.steps if step.failure is None)

@@ -1,11 +1,17 @@
 """Adds a load balancer's status to the report of its pass."""
 
 import time
+from collections.abc import Iterator
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from tidescale.balancer.status import Observed, Status, status_of
-from tidescale.kube.errors import ClusterError
+from tidescale.kube.balancers import read_front, read_rollout
+from tidescale.kube.errors import ClusterError, RefusedError
+from tidescale.kube.kinds import BUILT_IN, PODS, SERVICES
+from tidescale.kube.pods import read_pod
+from tidescale.plan.kind import DEPLOYMENT
+from tidescale.reconcile.lookout import Lookout
 from tidescale.reconcile.report import Report
 from tidescale.schedule.durations import format_duration
 
@@ -28,13 +34,12 @@ def with_status(
     [target] = scaler.targets
     began = time.monotonic()
     try:
-        while True:
-            observed = cluster.balancer(target.namespace or "", target.name or "", service)
-            status = status_of(observed)
-            patience = _patience(observed, status, scaler.ready_timeout.total_seconds()) if wait else 0
-            if time.monotonic() - began >= patience:
-                break
-            time.sleep(_PAUSE)
+        with Lookout(cluster) as lookout:
+            for observed in _looks(cluster, lookout, target.namespace or "", target.name or "", service):
+                status = status_of(observed)
+                patience = _patience(observed, status, scaler.ready_timeout.total_seconds()) if wait else 0
+                if time.monotonic() - began >= patience:
+                    break
     except ClusterError as error:
         return replace(report, failures=(*report.failures, f"cannot read the load balancer's status: {error}"))
     report = replace(report, status=status)
@@ -50,6 +55,27 @@ def with_status(
         warnings = [f"the load balancer has failed: {cause}"] * (status.phase == "failed")
         return replace(report, warnings=(*report.warnings, *warnings))
     return replace(report, failures=(*report.failures, failure))
+
+
+def _looks(cluster: "Cluster", lookout: Lookout, namespace: str, name: str, service: str) -> Iterator[Observed]:
+    """The first is read directly, since most passes need no other."""
+    yield (observed := cluster.balancer(namespace, name, service))
+    store, mirror, deployments = lookout.store, lookout.mirror, BUILT_IN[DEPLOYMENT]
+    for kind, read in ((deployments, read_rollout), (SERVICES, read_front), (PODS, read_pod)):
+        lookout.track(kind, read)
+    try:
+        mirror.follow(deployments, namespace, name=name)
+        mirror.follow(SERVICES, namespace, name=service)
+        mirror.follow(PODS, namespace, selector=observed.rollout.selector if observed.rollout else None)
+    except RefusedError:
+        # A role may let us get the Service without listing any.
+        while True:
+            time.sleep(_PAUSE)
+            yield cluster.balancer(namespace, name, service)
+    while True:
+        lookout.wait(_PAUSE)
+        rollout = store.get_by_key(deployments.key, f"{namespace}/{name}")
+        yield Observed(rollout, store.get_by_key(SERVICES.key, f"{namespace}/{service}"), tuple(store.list(PODS.key)))
 
 
 def _patience(observed: Observed, status: Status, timeout: float) -> float:

@@ -1,7 +1,7 @@
 """Adds what a workload's own list does not tell: a custom kind's count, its autoscaler, and a StatefulSet's pods."""
 
 import functools
-from collections.abc import Callable, Iterable, Set
+from collections.abc import Callable, Container, Iterable, Set
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, TypeVar
 
@@ -58,14 +58,7 @@ class Details:
         namespaces = {workload.namespace for workload in counted if workload.layout}
         # Without the right to list pods, a set's own status has to do.
         pods, errors = self._gather(lambda scope: self.cluster.pods(scope, self.since), namespaces)
-        by_set: dict[tuple[str, str], list[Pod]] = {}
-        for pod in pods:
-            if parts := pod.set_and_ordinal:
-                by_set.setdefault((pod.namespace, parts[0]), []).append(pod)
-        return [
-            one if one.namespace in errors else _with_pods(one, by_set.get((one.namespace, one.name), []))
-            for one in counted
-        ]
+        return with_pods(counted, pods, errors)
 
     def _list_autoscalers(self, kind: str, namespace: str) -> list[Autoscaler]:
         return self.cluster.autoscalers(Place(kind, namespace), self.since)
@@ -97,6 +90,18 @@ class Details:
                 return []
 
         return [item for found in self.cluster.each(attempt, sorted(namespaces)) for item in found], errors
+
+
+def with_pods(workloads: Iterable[Workload], pods: Iterable[Pod], unseen: Container[str]) -> list[Workload]:
+    """`unseen` are the namespaces whose pods could not be read."""
+    by_set: dict[tuple[str, str], list[Pod]] = {}
+    for pod in pods:
+        if parts := pod.set_and_ordinal:
+            by_set.setdefault((pod.namespace, parts[0]), []).append(pod)
+    return [
+        one if one.namespace in unseen else _with_pods(one, by_set.get((one.namespace, one.name), []))
+        for one in workloads
+    ]
 
 
 def _with_pods(workload: Workload, pods: list[Pod]) -> Workload:
