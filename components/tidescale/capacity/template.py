@@ -38,10 +38,10 @@ class Template:
     name: str
     selector: Selector | None = None
     """What finds the workload's pods. None if it has none of its own, like a Pod or a CronJob."""
-    labels: Labels = field(default_factory=lambda: EMPTY)
+    labels: Labels = EMPTY
     sizes: Sizes = field(default_factory=Sizes)
     node_name: str | None = None
-    node_selector: Labels = field(default_factory=lambda: EMPTY)
+    node_selector: Labels = EMPTY
     node_affinity: NodeAffinity = None
     tolerations: tuple[Toleration, ...] = ()
     ports: tuple[Port, ...] = ()

@@ -1,0 +1,166 @@
+"""The two questions: how many more pods of a template fit, and whether a whole plan does."""
+
+import itertools
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+
+from tidescale.capacity.admission import admit
+from tidescale.capacity.caveats import ORDER, caveats
+from tidescale.capacity.members import Members
+from tidescale.capacity.placement import Placement
+from tidescale.capacity.room import Room
+from tidescale.capacity.snapshot import Snapshot
+from tidescale.capacity.template import Template
+from tidescale.errors import InputError
+
+MOST = 1_000_000
+"""Where counting stops. No cluster runs as many pods."""
+
+
+@dataclass(frozen=True)
+class Answer:
+    fits: int
+    """How many more pods, beyond those of the workload that are bound."""
+    nodes: Mapping[str, int]
+    """How many of them go on each node that takes any."""
+    reason: str | None
+    """What stops the next one. None if the limit was reached first."""
+    caveats: tuple[str, ...]
+    stops: Mapping[str, str]
+    """What stops the next one on each node. At the limit, nodes that have room for it are left out."""
+    requests: Mapping[str, int]
+    """One pod's request with the namespace's defaults: "cpu" in millicores, the rest in units."""
+
+
+@dataclass(frozen=True)
+class Demand:
+    template: Template
+    replicas: int
+    """How many pods the workload should have in all."""
+
+    def __post_init__(self) -> None:
+        if self.replicas < 0:
+            raise InputError(f"{self.template.name} cannot have {self.replicas} pods. Ask for 0 or more.")
+
+
+@dataclass(frozen=True)
+class Verdict:
+    demand: Demand
+    missing: int
+    """How many of its pods would not be bound."""
+    reason: str | None
+    caveats: tuple[str, ...]
+
+
+def fit(snapshot: Snapshot, template: Template, limit: int | None = None) -> Answer:
+    """How many more of the template's pods fit, counting no further than `limit`."""
+    if limit is not None and limit < 0:
+        raise InputError(f"the limit cannot be {limit}. Give 0 or more.")
+    room = Room(snapshot)
+    members = Members(snapshot, template, None)
+    for pod in members.leaving:
+        room.remove(pod)
+    admitted = admit(snapshot, template, members.labels)
+    placement = Placement(room, admitted)
+    vacancies = members.vacancies()
+    tried = itertools.islice(vacancies, MOST if limit is None else min(limit, MOST))
+    stuck = next(itertools.filterfalse(placement.place, tried), None)
+    stops = placement.stops(next(vacancies) if stuck is None else stuck)
+    return Answer(
+        fits=placement.placed.total(),
+        nodes={snapshot.nodes[position].name: count for position, count in sorted(placement.placed.items())},
+        reason=None if stuck is None else placement.refusal or _summary(stops, snapshot, template),
+        caveats=tuple(dict.fromkeys(caveats(room, admitted, members, placement, short=stuck is not None))),
+        stops={
+            node.name: stop
+            for node, found in zip(snapshot.nodes, stops, strict=True)
+            if (stop := ", ".join(sorted(found)) or placement.refusal)
+        },
+        requests={name: amount for name, amount in admitted.footprint.requests.items() if name != "pods"},
+    )
+
+
+def fit_plan(snapshot: Snapshot, demands: Iterable[Demand]) -> tuple[Verdict, ...]:
+    """A verdict for each demand, in their order. They get their room in that order too, within a priority."""
+    room = Room(snapshot)
+    full: dict[object, str] = {}
+    bids = [_Bid(room, demand, full) for demand in demands]
+    waiting = sorted((bid for bid in bids if bid.missing), key=lambda bid: -bid.priority)
+    while waiting:
+        # A pod can be waiting for another workload's: to be near it, or for it to even out a spread.
+        progress = [bid.place() for bid in waiting]
+        waiting = [bid for bid in waiting if bid.missing and bid.looks_at_others] if any(progress) else []
+    rivals = sum(bid.placed > 0 for bid in bids)
+    return tuple(bid.verdict(contested=rivals > (bid.placed > 0)) for bid in bids)
+
+
+class _Bid:
+    """One demand's way through a plan. Making it frees what the demand no longer needs."""
+
+    def __init__(self, room: Room, demand: Demand, full: dict[object, str]) -> None:
+        self._room = room
+        self._demand = demand
+        self._full = full
+        self._members = Members(room.snapshot, demand.template, demand.replicas)
+        for pod in self._members.leaving:
+            room.remove(pod)
+        self._vacancies = list(
+            itertools.islice(self._members.vacancies(), demand.replicas - len(self._members.staying))
+        )
+        self._reason: str | None = None
+        self._by_nodes = False
+        self._caveats: dict[str, None] = {}
+        self.placed = 0
+        self.looks_at_others = bool(demand.template.affinity or demand.template.spread)
+        if self._vacancies:
+            self._admitted = admit(room.snapshot, demand.template, self._members.labels)
+
+    @property
+    def missing(self) -> int:
+        return len(self._vacancies)
+
+    @property
+    def priority(self) -> int:
+        return self._admitted.priority.value
+
+    def place(self) -> bool:
+        """Returns whether any pod was placed."""
+        placement = Placement(self._room, self._admitted)
+        ordinals = self._demand.template.ordinals
+        independent = ordinals is not None and not ordinals.in_order and bool(ordinals.claims)
+        left: list[str] = []
+        self._reason = None
+        for done, name in enumerate(self._vacancies):
+            if placement.place(name):
+                continue
+            if not left:
+                self._by_nodes = not placement.refusal
+                self._reason = placement.refusal or self._explain(placement, name)
+            if not independent:
+                left = self._vacancies[done:]
+                break
+            left.append(name)
+        placement.finish()
+        self._vacancies = left
+        self.placed += placement.placed.total()
+        self._caveats = dict.fromkeys(caveats(self._room, self._admitted, self._members, placement, short=bool(left)))
+        return bool(placement.placed)
+
+    def verdict(self, *, contested: bool) -> Verdict:
+        estimate = {ORDER: None} if contested and self.missing and self._by_nodes else {}
+        return Verdict(self._demand, self.missing, self._reason, tuple(estimate | self._caveats))
+
+    def _explain(self, placement: Placement, name: str) -> str:
+        likeness = placement.likeness
+        if likeness is None or likeness not in self._full:
+            self._full[likeness] = _summary(placement.stops(name), self._room.snapshot, self._demand.template)
+        return self._full[likeness]
+
+
+def _summary(stops: Sequence[Sequence[str]], snapshot: Snapshot, template: Template) -> str:
+    if template.node_name and template.node_name not in snapshot.positions:
+        return f'node "{template.node_name}" not found'
+    counts = Counter(itertools.chain.from_iterable(stops))
+    ranked = sorted(counts.items(), key=lambda item: (-item[1], item[0]))
+    return ", ".join(f"{count} {stop}" for stop, count in ranked) or "no nodes available to schedule pods"
