@@ -6,6 +6,7 @@ pytest.register_assert_rewrite("tests.harness")
 
 from tests.harness.namespace import Namespace  # noqa: E402
 from tests.harness.passes import Passes  # noqa: E402
+from tests.harness.pool import Pool  # noqa: E402
 from tests.harness.stack import Stack  # noqa: E402
 
 
@@ -54,3 +55,10 @@ def limited_stack(sandbox, namespace, tmp_path):
 @pytest.fixture
 def passes(sandbox):
     return Passes(sandbox)
+
+
+@pytest.fixture
+def pool(namespace):
+    made = Pool(namespace)
+    yield made
+    made.remove()

@@ -32,14 +32,13 @@ def main(argv: Sequence[str] | None = None) -> int:
     if isinstance(sys.stdout, io.TextIOWrapper):
         # A rule's or a file's name may have letters that the terminal's encoding lacks.
         sys.stdout.reconfigure(errors="backslashreplace")
+    words = sys.argv[1:] if argv is None else argv
     try:
-        words = sys.argv[1:] if argv is None else argv
         args = _parser(words[0] if words else "").parse_args(words)
-    except SystemExit as stop:
-        return int(stop.code or 0)
-    try:
         code: int = args.run(args)
         sys.stdout.flush()
+    except SystemExit as stop:
+        return int(stop.code or 0)
     except TidescaleError as error:
         print(error, file=sys.stderr)
         return 1

@@ -27,6 +27,14 @@ class History:
 
 
 @dataclass(frozen=True)
+class CapacityProblem:
+    text: str
+    fails: bool
+    is_shortage: bool
+    """Otherwise the check could not be made."""
+
+
+@dataclass(frozen=True)
 class Report:
     scaler: Scaler
     applied: bool
@@ -42,6 +50,8 @@ class Report:
     status: Status | None = None
     """Of a load balancer."""
 
+    capacity: CapacityProblem | None = None
+
     @property
     def writes(self) -> bool:
         return bool(self.resized) or any(step.writes for step in self.steps)
@@ -51,10 +61,14 @@ class Report:
         return replace(self, applied=True)
 
     def all_failures(self) -> list[str]:
-        return [*self.failures, *_grouped(self.steps, lambda step: step.failure)]
+        return [*self.failures, *_grouped(self.steps, lambda step: step.failure), *self._of_capacity(fails=True)]
 
     def all_warnings(self) -> list[str]:
-        return [*self.warnings, *_grouped(self.steps, lambda step: step.warning), *_grouped(self.steps, _stall)]
+        of_steps = [*_grouped(self.steps, lambda step: step.warning), *_grouped(self.steps, _stall)]
+        return [*self.warnings, *of_steps, *self._of_capacity(fails=False)]
+
+    def _of_capacity(self, fails: bool) -> list[str]:
+        return [self.capacity.text] if self.capacity and self.capacity.fails == fails else []
 
     def lines(self) -> Iterator[str]:
         """Failures are among them only if the pass merely observed; otherwise the caller fails with them."""

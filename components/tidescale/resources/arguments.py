@@ -125,6 +125,16 @@ def _correlation_id(value: object) -> str | None:
     return value
 
 
+def _capacity(value: object) -> str | None:
+    """Off is stored as nothing. It is also what YAML 1.1 makes of the word in a Pulumi config file."""
+    word = value.strip().lower() if isinstance(value, str) else value
+    if word is None or word is False or word == "off":
+        return None
+    if word not in ("warn", "fail"):
+        raise InputError(f'must be "off", "warn" or "fail", not {shown(value)}.')
+    return str(word)
+
+
 _READERS: dict[str, Callable[[object], object]] = {
     "schedule": _schedule,
     "targets": _targets,
@@ -137,6 +147,7 @@ _READERS: dict[str, Callable[[object], object]] = {
     "allow_volume_deletion": read_flag,
     "allow_zero": read_flag,
     "events": read_flag,
+    "capacity": _capacity,
     "correlation_id": _correlation_id,
     "grace": lambda value: None if value is None else _duration(value),
 }

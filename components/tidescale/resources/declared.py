@@ -15,7 +15,7 @@ from tidescale.resources.cluster_choice import setting
 from tidescale.resources.manifests import field_of, with_field
 from tidescale.resources.scaled import Scaled
 from tidescale.resources.scaling import Scaling
-from tidescale.resources.state import Props
+from tidescale.resources.state import MANIFEST, Props
 from tidescale.schedule import Schedule
 from tidescale.schedule.clock import read_clock
 
@@ -76,6 +76,7 @@ class Declaring(Scaled):
         options = pulumi.ResourceOptions(
             **{option: getattr(self._given, option) for option in _OF_THE_WORKLOAD}, aliases=self._former_names(name)
         )
+        self._spec = spec
         options.ignore_changes = [*(options.ignore_changes or ()), "spec.replicas"]
         return {
             "metadata": with_field(metadata, "labels", lambda old: with_field(old, DECLARED_BY, lambda _: self.owner)),
@@ -108,6 +109,9 @@ class Declaring(Scaled):
         }
         after = pulumi.ResourceOptions.merge(self._child_options(), pulumi.ResourceOptions(depends_on=[workload]))
         inputs = {**arguments, **checked_inputs(name, targets=[target]), "declared": declared, **more}
+        if arguments["capacity"] is not None and pulumi.runtime.is_dry_run():
+            metadata = {key: target[key] for key in ("namespace", "name")}
+            inputs[MANIFEST] = {"kind": target["kind"], "metadata": metadata, "spec": self._spec}
         return self._add_scaling(name, inputs, after)
 
 

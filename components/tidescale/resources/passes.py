@@ -20,10 +20,11 @@ from tidescale.resources.cli_process import cli_process, find_cli
 from tidescale.resources.consent import May, consent
 from tidescale.resources.notes import follows_preview
 from tidescale.resources.provider_process import RUN, failure_text, is_on, now, say, warn
-from tidescale.resources.state import DECLARED_OUTPUTS, DUE_OUTPUTS, PASS_OUTPUTS, SCALING_INPUTS, Props, pick
+from tidescale.resources.state import DECLARED_OUTPUTS, DUE_OUTPUTS, MANIFEST, PASS_OUTPUTS, SCALING_INPUTS, Props, pick
 
 _OLDEST_LIST = 10.0
 _OBJECTS = ("targets", "balancer")
+_PLANNED = ("schedule", "targets", "declared")
 _DROPPED = (
     "Unless this refresh had --target '**:Scaling::**', pulumi-kubernetes has also dropped from the stack every "
     "object that it did not find there. Restore the stack's previous state before the next `pulumi up`."
@@ -48,9 +49,14 @@ def _pass(
 ) -> Report:
     cluster = RUN.cluster(state.read_connection(props).overridden(), recorded)
     report = reconcile(RUN, cluster, scaler, mode, max(since, time.monotonic() - _OLDEST_LIST), history)
-    if (balancer := props.get("balancer")) is None or not scaler.targets:
+    if (balancer := props.get("balancer")) is not None and scaler.targets:
+        report = with_status(cluster, report, balancer["service"], wait=wait, edited=edited)
+    if props.get("capacity") is None:
         return report
-    return with_status(cluster, report, balancer["service"], wait=wait, edited=edited)
+    # Most stacks never need the capacity model, and so do not wait for it to be imported.
+    from tidescale.resources.capacity import with_capacity
+
+    return with_capacity(cluster, report, props, since)
 
 
 def pass_of_up(olds: Props, news: Props, mode: Mode, since: float) -> Report:
@@ -61,7 +67,24 @@ def pass_of_up(olds: Props, news: Props, mode: Mode, since: float) -> Report:
     return _pass(scaler, news, history, mode, since, recorded, wait=mode is Mode.APPLY, edited=edited)
 
 
-def preview(olds: Props, news: Props, stand_in: str) -> Report | None:
+def reason_to_stop(olds: Props, news: Props, since: float) -> str | None:
+    """Why an update with `capacity="fail"` must not go on. `olds` are the old inputs.
+
+    Only an edit is stopped, which leaves the old schedule running. Without one, or for a workload that has just been
+    created and has no other schedule, stopping would hold a count back: that pass scales, and fails afterwards.
+    """
+    if news.get("capacity") != "fail" or pick(olds, _PLANNED) == pick(news, _PLANNED):
+        return None
+    if "declared" in news and olds.get("targets") != news["targets"]:
+        return None
+    try:
+        found = pass_of_up({}, news, Mode.OBSERVE, since).capacity
+    except ClusterError:
+        return None
+    return found.text if found and found.is_shortage else None
+
+
+def preview(olds: Props, news: Props, stand_in: str, manifest: Props | None) -> Report | None:
     """The inputs that come from the binding and the owner are unknown while those are to be created or updated."""
     name = news["name"]
     owner = news["owner"] if isinstance(news["owner"], str) else stand_in
@@ -85,7 +108,7 @@ def preview(olds: Props, news: Props, stand_in: str) -> Report | None:
     try:
         RUN.announce(scaler, RUN.cluster(connection.overridden(), recorded).identity)
         # A preview creates nothing, so any list of this run is as good as a new one.
-        report = _pass(scaler, inputs, history, Mode.PREVIEW, 0, recorded)
+        report = _pass(scaler, {**inputs, MANIFEST: manifest}, history, Mode.PREVIEW, 0, recorded)
     except ClusterError as error:
         warn(name, f"cannot preview: {error}")
         return None
@@ -94,6 +117,7 @@ def preview(olds: Props, news: Props, stand_in: str) -> Report | None:
         born = count_due(scaler.due.replicas, scaler.declared.replicas_at_birth)
         verb = "would be created with" if scaler.targets else "would run"
         lines = [f"tidescale {name}: {verb} {born} replicas ({scaler.reason})"]
+        lines += [f"warning: tidescale {name}: {report.capacity.text}"] if report.capacity else []
     say(lines, once=(Mode.PREVIEW, owner))
     return report
 

@@ -66,7 +66,7 @@ class Scaled(pulumi.ComponentResource):
     def _add_scaling(self, name: str, inputs: Props, opts: pulumi.ResourceOptions) -> Scaling:
         began, program = time.time(), _program()
         inputs = {**self._inputs, **inputs, "owner": self.owner, "searched": self._owner.searched}
-        scaling = Scaling(name, state.pick(inputs, state.SCALING_INPUTS), opts)
+        scaling = Scaling(name, state.pick(inputs, (*state.SCALING_INPUTS, state.MANIFEST)), opts)
         for key in _OUTPUTS:
             setattr(self, key, scaling.output(key).apply(with_integers))
         self.register_outputs({"owner": self.owner})

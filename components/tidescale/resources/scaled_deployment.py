@@ -19,6 +19,7 @@ class ScaledDeployment(DeclaredWorkload):
     moves into it without being replaced.
 
     :param schedule: A `Schedule`, or a mapping with its fields.
+    :param capacity: `off`, `warn` or `fail`: what to do if the coming week's pods do not fit on the nodes.
     :param events: Whether each change of count leaves a Kubernetes Event.
     :param correlation_id: For log lines and Events. By default each pass makes one.
     """
@@ -37,6 +38,7 @@ class ScaledDeployment(DeclaredWorkload):
         metadata: pulumi.Input[meta.ObjectMetaArgs | Mapping[str, Any]] | None = None,
         api_version: pulumi.Input[str] | None = None,
         kind: pulumi.Input[str] | None = None,
+        capacity: pulumi.Input[str] = "off",
         events: pulumi.Input[bool] = True,
         correlation_id: pulumi.Input[str] | None = None,
         opts: pulumi.ResourceOptions | None = None,
@@ -47,6 +49,7 @@ class ScaledDeployment(DeclaredWorkload):
             opts,
             schedule=schedule,
             replicas=field_of(spec, "replicas"),
+            capacity=capacity,
             events=events,
             correlation_id=correlation_id,
         )

@@ -51,6 +51,7 @@ class ScaledLoadBalancer(Declaring):
     :param address: A fixed IP address: the external one of a `LoadBalancer`, and otherwise the cluster IP.
     :param cluster_domain: The end of Services' DNS names.
     :param ready_timeout: How long `pulumi up` waits for a rollout, or for a cloud to assign the address.
+    :param capacity: `off`, `warn` or `fail`: what to do if the coming week's pods do not fit on the nodes.
     :param events: Whether each change of count leaves a Kubernetes Event.
     :param correlation_id: For log lines and Events. By default each pass makes one.
     """
@@ -90,6 +91,7 @@ class ScaledLoadBalancer(Declaring):
         address: pulumi.Input[str] | None = None,
         cluster_domain: pulumi.Input[str] = "cluster.local",
         ready_timeout: pulumi.Input[str | timedelta] = "5m",
+        capacity: pulumi.Input[str] = "off",
         events: pulumi.Input[bool] = True,
         correlation_id: pulumi.Input[str] | None = None,
         opts: pulumi.ResourceOptions | None = None,
@@ -116,6 +118,7 @@ class ScaledLoadBalancer(Declaring):
             replicas=given["replicas"],
             cluster_domain=cluster_domain,
             ready_timeout=ready_timeout,
+            capacity=capacity,
             events=events,
             correlation_id=correlation_id,
         )

@@ -25,6 +25,7 @@ class ScaledStatefulSet(DeclaredWorkload):
     :param schedule: A `Schedule`, or a mapping with its fields.
     :param allow_volume_deletion: Whether to shrink it although it deletes the volumes of the pods that go.
     :param cluster_domain: The end of its members' DNS names.
+    :param capacity: `off`, `warn` or `fail`: what to do if the coming week's pods do not fit on the nodes.
     :param events: Whether each change of count leaves a Kubernetes Event.
     :param correlation_id: For log lines and Events. By default each pass makes one.
     """
@@ -49,6 +50,7 @@ class ScaledStatefulSet(DeclaredWorkload):
         kind: pulumi.Input[str] | None = None,
         allow_volume_deletion: pulumi.Input[bool] = False,
         cluster_domain: pulumi.Input[str] = "cluster.local",
+        capacity: pulumi.Input[str] = "off",
         events: pulumi.Input[bool] = True,
         correlation_id: pulumi.Input[str] | None = None,
         opts: pulumi.ResourceOptions | None = None,
@@ -61,6 +63,7 @@ class ScaledStatefulSet(DeclaredWorkload):
             replicas=field_of(spec, "replicas"),
             allow_volume_deletion=allow_volume_deletion,
             cluster_domain=cluster_domain,
+            capacity=capacity,
             events=events,
             correlation_id=correlation_id,
         )

@@ -12,6 +12,7 @@ import pulumi
 from pulumi import dynamic
 from pulumi.output import contains_unknowns
 
+from tidescale.errors import TidescaleError
 from tidescale.kube.errors import ClusterError
 from tidescale.reconcile.one_pass import Mode
 from tidescale.resources import passes, state
@@ -19,7 +20,7 @@ from tidescale.resources.cli_process import replacing_cli, stop_with_cli
 from tidescale.resources.deletion import delete_scaling
 from tidescale.resources.notes import leave_successor, sweep_notes
 from tidescale.resources.provider_process import RUN, call, now, say
-from tidescale.resources.state import DUE_OUTPUTS, PASS_OUTPUTS, PREVIEW, SCALING_INPUTS, Props, pick
+from tidescale.resources.state import DUE_OUTPUTS, MANIFEST, PASS_OUTPUTS, PREVIEW, SCALING_INPUTS, Props, pick
 
 _numbers = itertools.count(1)
 
@@ -29,7 +30,8 @@ class _Checked:
     at: float
     """What the scaler depends on existed by then, so a list begun later shows it."""
     stand_in: str | None = None
-    """Set in a preview only."""
+    manifest: Props | None = None
+    """These two are set in a preview only."""
 
 
 # By owner id. Pulumi checks a resource only when it runs the program, so a diff without a check belongs to a refresh.
@@ -44,7 +46,7 @@ class ScalingProvider(dynamic.ResourceProvider):
         sweep_notes()
 
     def check(self, _olds: Props, news: Props) -> dynamic.CheckResult:
-        checked = _Checked(time.monotonic(), news.pop(PREVIEW, None))
+        checked = _Checked(time.monotonic(), news.pop(PREVIEW, None), news.pop(MANIFEST, None))
         with call(news, _olds):
             if "owner" not in news:  # under --continue-on-error
                 return dynamic.CheckResult(news, [dynamic.CheckFailure("owner", "a resource that it needs has failed")])
@@ -52,8 +54,10 @@ class ScalingProvider(dynamic.ResourceProvider):
             if checked.stand_in is None:
                 if not contains_unknowns(news) and not passes.command_is("destroy"):
                     RUN.announce(state.read_scaler(news, now()), state.read_identity(news))
+                    if not passes.command_is("refresh") and (reason := passes.reason_to_stop(_olds, news, checked.at)):
+                        raise TidescaleError(f"the scaler {news['name']!r} was left as it was, because {reason}")
             elif not _olds:
-                passes.preview({}, news, checked.stand_in)  # a new resource gets no diff
+                passes.preview({}, news, checked.stand_in, checked.manifest)  # a new resource gets no diff
         return dynamic.CheckResult(news, [])
 
     def diff(self, _id: str, _olds: Props, _news: Props) -> dynamic.DiffResult:
@@ -61,7 +65,7 @@ class ScalingProvider(dynamic.ResourceProvider):
             edited = contains_unknowns(_news) or pick(_olds, SCALING_INPUTS) != pick(_news, SCALING_INPUTS)
             checked = _checked.get(_olds["owner"])
             if checked is not None and checked.stand_in is not None:
-                report = passes.preview(_olds, _news, checked.stand_in)
+                report = passes.preview(_olds, _news, checked.stand_in, checked.manifest)
                 return dynamic.DiffResult(changes=edited or report is None or passes.has_work(_olds, report))
             if edited or checked is None:
                 return dynamic.DiffResult(changes=edited)

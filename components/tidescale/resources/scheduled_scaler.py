@@ -27,6 +27,7 @@ class ScheduledScaler(Scaled):
     :param grace: How long a newly created workload keeps its own count.
     :param headless_services: The name of a ConfigMap of Skupper 1.x service definitions, whose headless sizes each
         pass brings up to date in the targets' namespaces.
+    :param capacity: `off`, `warn` or `fail`: what to do if the coming week's pods do not fit on the nodes.
     :param events: Whether each change of count leaves a Kubernetes Event.
     :param correlation_id: For log lines and Events. By default each pass makes one.
     """
@@ -40,6 +41,7 @@ class ScheduledScaler(Scaled):
         ready_timeout: pulumi.Input[str | timedelta] = "5m",
         grace: pulumi.Input[str | timedelta] | None = None,
         headless_services: pulumi.Input[str] | None = None,
+        capacity: pulumi.Input[str] = "off",
         events: pulumi.Input[bool] = True,
         correlation_id: pulumi.Input[str] | None = None,
         opts: pulumi.ResourceOptions | None = None,
@@ -53,6 +55,7 @@ class ScheduledScaler(Scaled):
             ready_timeout=ready_timeout,
             grace=grace,
             headless_services=headless_services,
+            capacity=capacity,
             events=events,
             correlation_id=correlation_id,
         )

@@ -28,13 +28,15 @@ OWNER_INPUTS = (*BINDING_INPUTS, "cluster", "targets")
 SCALING_INPUTS = (
     *_CONNECTION,
     *("cluster", "owner", "searched", "targets", "schedule", "ready_timeout", "grace", "headless_services", "declared"),
-    *("balancer", "events", "correlation_id"),
+    *("balancer", "events", "correlation_id", "capacity"),
 )
 DUE_OUTPUTS = ("replicas", "rule", "next_change")
 DECLARED_OUTPUTS = ("settled", "dns_names", "status")
 PASS_OUTPUTS = (*DECLARED_OUTPUTS, "last_applied", "totals", "workloads", "held", "denied", "failures", "failed_at")
 PREVIEW = "preview"
 """An input that `check` takes out again. It is set in a preview only, to what stands in for an unknown owner id."""
+MANIFEST = "manifest"
+"""Likewise: the declared workload, for a capacity check, since a preview does not put it into the cluster."""
 
 
 def check_format(props: Props) -> None:

@@ -1,0 +1,135 @@
+"""`tidescale capacity`: how many more pods fit, or whether a stack's coming week does."""
+
+import argparse
+import json
+import sys
+from typing import TYPE_CHECKING
+
+from tidescale.cli import options
+from tidescale.cli.terminal import show, table
+
+if TYPE_CHECKING:
+    from tidescale.capacity import Answer, Template
+    from tidescale.resources.stack_capacity import Week
+
+_ABOUT_ONE = ("snapshot", "limit", "name", "namespace", "kubeconfig", "context")
+
+
+def add_to(commands: "argparse._SubParsersAction[argparse.ArgumentParser]") -> None:
+    parser = commands.add_parser(
+        "capacity",
+        help="show how many more pods fit, or whether a stack's week does",
+        description="Show how many more of a workload's pods fit on the nodes, and what stops the next one. Without a "
+        "workload, check every step of a stack's coming week, and exit with 1 if one does not fit. It writes nothing.",
+        epilog="example: tidescale capacity deploy/web -n shop; tidescale capacity --stack prod",
+    )
+    parser.add_argument("what", nargs="?", metavar="WORKLOAD_OR_MANIFEST", help="KIND/NAME, or a file (-: stdin)")
+    parser.add_argument("-n", "--namespace", help="its namespace (default: the manifest's, or the context's)")
+    parser.add_argument("--name", help="which workload, if the manifest has several")
+    parser.add_argument(
+        "--snapshot",
+        action="append",
+        metavar="FILE",
+        help="use the output of `kubectl get nodes,pods,... -A -o json` in place of a cluster; may be repeated",
+    )
+    parser.add_argument("--limit", type=_count, metavar="N", help="count no further than N")
+    options.add_cluster_options(parser)
+    options.add_stack_options(parser)
+    parser.add_argument("--json", action="store_true", help="print an object with fits, and nodes and reason or steps")
+    parser.set_defaults(run=run, refuse=parser.error)
+
+
+def _count(text: str) -> int:
+    if not (text.isascii() and text.isdecimal() and len(text) < 10):
+        raise argparse.ArgumentTypeError(f"{text!r} is not a count. Give a whole number, such as 50.")
+    return int(text)
+
+
+def run(args: argparse.Namespace) -> int:
+    if args.what is None:
+        if given := next((name for name in _ABOUT_ONE if getattr(args, name) is not None), None):
+            args.refuse(f"--{given} goes with a workload or a manifest, and not with a stack")
+        return _run_on_stack(args)
+    if args.stack is not None or args.cwd != ".":
+        args.refuse("give a workload or a stack, not both")
+
+    from tidescale.capacity import fit
+    from tidescale.cli.capacity_question import read_question
+
+    snapshot, template = read_question(args)
+    answer = fit(snapshot, template, args.limit)
+    if args.json:
+        print(json.dumps({key: getattr(answer, key) for key in ("fits", "nodes", "reason", "stops", "caveats")}))
+    else:
+        show(_answer_lines(template, answer))
+    return 0
+
+
+def _answer_lines(template: "Template", answer: "Answer") -> list[str]:
+    name = f"{template.namespace}/{template.kind.lower()}/{template.name}"
+    count = f"{answer.fits:,} more {'pod' if answer.fits == 1 else 'pods'} of {name}"
+    verb = "fits" if answer.fits == 1 else "fit"
+    lines = [
+        f"{count} {verb}. The next one is stopped by: {answer.reason}."
+        if answer.reason
+        else f"At least {count} {verb}."
+    ]
+    nodes = sorted({*answer.nodes, *answer.stops}, key=lambda node: (-answer.nodes.get(node, 0), node))
+    if nodes:
+        rows = [(node, answer.nodes.get(node, 0), answer.stops.get(node, "")) for node in nodes]
+        lines += ["", *table([("node", "fits", "then"), *rows])]
+    return lines + [""] * bool(answer.caveats) + [f"note: {text}" for text in answer.caveats]
+
+
+def _run_on_stack(args: argparse.Namespace) -> int:
+    from tidescale.resources.deployed import deployed_scalers
+    from tidescale.resources.stack_capacity import check_week
+
+    with options.in_project(args):
+        week = check_week(deployed_scalers(args.stack), options.now())
+    fits = not week.errors and not any(step.lacks for step in week.steps)
+    if args.json:
+        print(json.dumps({"fits": fits, **_week_json(week)}))
+    else:
+        show(_week_lines(week))
+        show((*(f"warning: {text}" for text in week.warnings), *(f"error: {text}" for text in week.errors)), sys.stderr)
+    return 0 if fits else 1
+
+
+def _week_json(week: "Week") -> dict[str, object]:
+    from tidescale.schedule.instants import format_instant
+
+    steps = [
+        {
+            "at": format_instant(step.at),
+            "pods": step.pods,
+            "fits": not step.lacks,
+            "workloads": [
+                {
+                    "scaler": lack.scaler.name,
+                    "rule": lack.rule,
+                    "workload": lack.workload,
+                    "replicas": lack.verdict.demand.replicas,
+                    "missing": lack.verdict.missing,
+                    "reason": lack.verdict.reason,
+                }
+                for lack in step.lacks
+            ],
+            "caveats": step.caveats,
+        }
+        for step in week.steps
+    ]
+    reason = next((step.shortage() for step in week.steps if step.lacks), None)
+    return {"reason": reason, "steps": steps, "warnings": week.warnings, "errors": week.errors}
+
+
+def _week_lines(week: "Week") -> list[str]:
+    if not week.steps:
+        return ["The stack has no workloads to check."]
+    rows = [(step.local, step.pods, sum(lack.verdict.missing for lack in step.lacks)) for step in week.steps]
+    lines = [*table([("first due", "pods", "without room"), *rows]), ""]
+    if short := next((step for step in week.steps if step.lacks), None):
+        return [*lines, f"{short.lacks[0].scaler.name}: {short.shortage()}"]
+    caveats = dict.fromkeys(text for step in week.steps for text in step.caveats)
+    checked = "that could be checked " * bool(week.errors)
+    return [*lines, f"Every step of the coming week {checked}fits.", *(f"note: {text}" for text in caveats)]

@@ -1,0 +1,118 @@
+"""Finds the snapshot and the pod template that `tidescale capacity` was asked about."""
+
+import argparse
+import os
+import re
+from collections.abc import Iterable
+
+from tidescale.capacity import Snapshot, Template
+from tidescale.cli import options
+from tidescale.errors import InputError
+from tidescale.inputs import shown, suggestion
+from tidescale.kube.dumps import kind_of, read_objects
+from tidescale.kube.errors import RefusedError
+from tidescale.kube.kubeconfig import Json
+from tidescale.kube.snapshots import blamed, cluster_store, fill, live_snapshot, stored_snapshot
+from tidescale.kube.templates import read_template
+from tidescale.plan.kind import normal_kind
+
+_LABEL = "[a-z0-9][a-z0-9-]{0,62}"
+_WORKLOAD = re.compile(r"([A-Za-z][A-Za-z0-9.-]*)/([a-z0-9][a-z0-9.-]{0,252})(?<!\.yaml)(?<!\.yml)(?<!\.json)")
+_LISTED = 10
+
+
+def read_question(args: argparse.Namespace) -> tuple[Snapshot, Template]:
+    if [args.what, *(args.snapshot or ())].count("-") > 1:
+        raise InputError("standard input can be read only once. Give one of the two as a file.")
+    if args.namespace is not None and not re.fullmatch(_LABEL, args.namespace):
+        raise InputError(f"-n: {shown(args.namespace)} is not a namespace. Use lower-case letters, digits and '-'.")
+    if not os.path.isfile(args.what) and (named := _WORKLOAD.fullmatch(args.what)):
+        return _about_workload(args, named[1], named[2])
+    if args.what != "-" and not os.path.exists(args.what):
+        raise InputError(f"{shown(args.what)} is neither a file nor a workload. Write one as KIND/NAME: deploy/web.")
+
+    raw = _chosen(args.what, list(read_objects(args.what)), args.name)
+    written = raw["metadata"].get("namespace")
+    if args.namespace and written and written != args.namespace:
+        raise InputError(f"{args.what} is for the namespace {shown(written)}, not {args.namespace}. Leave -n out.")
+    if args.snapshot:
+        return _from_files(args.snapshot)[0], _template(args.what, raw, args.namespace)
+    cluster = options.chosen_cluster(args)
+    return live_snapshot(cluster), _template(args.what, raw, args.namespace or cluster.default_namespace())
+
+
+def _about_workload(args: argparse.Namespace, spelling: str, name: str) -> tuple[Snapshot, Template]:
+    if args.name is not None:
+        raise InputError("--name chooses among a manifest's workloads. Leave it out, or give a file.")
+    try:
+        wanted = normal_kind(spelling)
+    except ValueError as error:
+        raise InputError(str(error)) from None
+    if args.snapshot:
+        snapshot, namesakes = _from_files(args.snapshot, name)
+        found = {
+            str(raw["metadata"].get("namespace")): (path, raw)
+            for path, raw in namesakes
+            if _is_called(kind_of(raw), wanted) and args.namespace in (None, raw["metadata"].get("namespace"))
+        }
+        if len(found) > 1:
+            raise InputError(f"{args.what} is in the namespaces {_some(found)}. Choose one with -n.")
+        if not found:
+            raise InputError(
+                f"the snapshot has no {args.what}. Check the name and -n, and include its kind in the file."
+            )
+        return snapshot, _template(*found.popitem()[1])
+
+    cluster = options.chosen_cluster(args)
+    kind, namespace = cluster.kind(wanted), args.namespace or cluster.default_namespace()
+    try:
+        raw = cluster.client.get(kind.path(namespace, name))
+    except RefusedError as error:
+        if error.status != 404:
+            raise
+        raise InputError(f"the namespace {namespace} has no {kind.name} {name}. Check the name, and -n.") from None
+    return live_snapshot(cluster), _template(namespace, raw)
+
+
+def _from_files(paths: Iterable[str], name: str | None = None) -> tuple[Snapshot, list[tuple[str, Json]]]:
+    """And the files' other objects of that name."""
+    store = cluster_store()
+    namesakes = [(path, raw) for path, raw in fill(store, paths) if name and raw["metadata"].get("name") == name]
+    return stored_snapshot(store), namesakes
+
+
+def _is_called(key: str, spelling: str) -> bool:
+    """Without discovery, a custom kind's short names are not known."""
+    name, _, group = key.lower().partition(".")
+    word, _, written_group = spelling.lower().partition(".")
+    return word in (name, f"{name}s", f"{name}es") and written_group in ("", group)
+
+
+def _chosen(path: str, objects: list[Json], name: str | None) -> Json:
+    workloads = {}
+    for raw in objects:
+        with blamed(path, raw):
+            if template := read_template(raw):
+                workloads[f"{template.kind.lower()}/{template.name}", template.namespace] = raw
+    names = [label for label, _ in workloads]
+    found = [raw for (label, _), raw in workloads.items() if name in (None, label, label.partition("/")[2])]
+    if not workloads:
+        raise InputError(f"{path} has no pod template. Give the manifest of a Deployment, a StatefulSet or a Pod.")
+    if not found:
+        fix = suggestion(name or "", names) or f" It has {_some(names)}."
+        raise InputError(f"{path} has no workload {shown(name)}.{fix}")
+    if len(found) > 1:
+        raise InputError(f"{path} has several workloads: {_some(names)}. Choose one with --name, or split the file.")
+    return found[0]
+
+
+def _template(source: str, raw: Json, namespace: str | None = None) -> Template:
+    with blamed(source, raw):
+        if (template := read_template(raw, namespace)) is None:
+            raise InputError("has no pod template at spec.template. Give the manifest of one of its pods.")
+        return template
+
+
+def _some(names: Iterable[str]) -> str:
+    listed = list(map(shown, names))
+    return ", ".join(listed[:_LISTED]) + f" and {len(listed) - _LISTED:,} more" * (len(listed) > _LISTED)

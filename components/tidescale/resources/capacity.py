@@ -1,0 +1,59 @@
+"""The `capacity` argument of a component: adds to a pass's report whether the coming week fits."""
+
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
+
+from pulumi.output import Unknown
+
+from tidescale.capacity import Template
+from tidescale.errors import TidescaleError
+from tidescale.kube.shared_reads import SharedReads
+from tidescale.kube.templates import read_template
+from tidescale.reconcile.report import CapacityProblem, Report
+from tidescale.reconcile.survey import Survey
+from tidescale.resources.manifests import camel_case
+from tidescale.resources.state import MANIFEST, Props
+from tidescale.schedule import Schedule
+
+if TYPE_CHECKING:
+    from tidescale.kube.cluster import Cluster
+
+# The keys of these mappings are the user's own, and not the names of fields.
+_FREE_FORM = ("labels", "annotations", "matchLabels", "nodeSelector", "requests", "limits", "overhead")
+
+_surveys: "SharedReads[Cluster, Survey]" = SharedReads(Survey)
+
+
+def with_capacity(cluster: "Cluster", report: Report, props: Props, since: float) -> Report:
+    survey, strict = _surveys.get(cluster), props["capacity"] == "fail"
+    try:
+        declared = _declared_template(props)
+        forecast, warnings = survey.forecast(report, Schedule.model_validate(props["schedule"]), since, declared)
+        moment = survey.first_shortage(forecast, since) if forecast.loads else None
+    except TidescaleError as error:
+        text = f'cannot check capacity: {error} Or set capacity="off".'
+        return replace(report, capacity=CapacityProblem(text, strict, is_shortage=False))
+    report = replace(report, warnings=(*report.warnings, *warnings))
+    if moment is None:
+        return report
+    fix = "Make room or lower the count" + ': with capacity="fail", this fails `pulumi up` and each refresh' * strict
+    return replace(report, capacity=CapacityProblem(f"{moment.shortage()} {fix}.", strict, is_shortage=True))
+
+
+def _declared_template(props: Props) -> Template | None:
+    manifest = _as_served(props.get(MANIFEST))
+    if not manifest:
+        return None
+    if "spec" not in manifest:
+        raise TidescaleError("the workload's spec is not known yet. `pulumi up` will check it.")
+    return read_template({**manifest, "metadata": {"name": props["name"], **manifest.get("metadata", {})}})
+
+
+def _as_served(value: Any, free_form: bool = False) -> Any:
+    """In the API's spelling, which a plain dict among Pulumi's arguments need not have, and without unknowns."""
+    if isinstance(value, list):
+        return [_as_served(item) for item in value if not isinstance(item, Unknown)]
+    if not isinstance(value, dict):
+        return value
+    known = {key if free_form else camel_case(key): item for key, item in value.items()}
+    return {key: _as_served(item, key in _FREE_FORM) for key, item in known.items() if not isinstance(item, Unknown)}
