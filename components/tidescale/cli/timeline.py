@@ -1,0 +1,205 @@
+"""`tidescale timeline`: what schedules will do in the coming days, and what that uses."""
+
+import argparse
+import functools
+import json
+import math
+import os
+import sys
+from collections import Counter
+from collections.abc import Callable, Sequence
+from datetime import datetime
+from fnmatch import fnmatchcase
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from tidescale.cli import options
+from tidescale.cli.terminal import show
+from tidescale.errors import InputError
+
+if TYPE_CHECKING:
+    from tidescale.resources.state import Props
+    from tidescale.timeline.layout import Subject
+    from tidescale.timeline.period import Period
+
+_MOST_DAYS = 366
+_EXAMPLES = """\
+example: tidescale timeline office-hours.yaml --original 3
+example: tidescale timeline office-hours.yaml --against old.yaml --html week.html
+example: tidescale timeline --stack staging --days 30 --cpu-price 0.04 --memory-price 0.005
+"""
+
+
+def add_to(commands: "argparse._SubParsersAction[argparse.ArgumentParser]") -> None:
+    parser = commands.add_parser(
+        "timeline",
+        help="chart the coming week of a schedule or a stack",
+        description="Chart the coming week of a schedule file or of a stack's scalers, with each change, its rule,\n"
+        "and the replica-hours against always-on. It never writes to a cluster.",
+        usage="%(prog)s [-h] [FILE | --stack STACK] [--from WHEN] [--days N] [OPTION...]",
+        epilog=_EXAMPLES,
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+    )
+    add = parser.add_argument
+    add("file", nargs="?", metavar="FILE", help="a schedule, in YAML or JSON (default: the stack's scalers)")
+    options.add_stack_options(parser)
+    add("--scaler", action="append", metavar="NAME", help="only this scaler of the stack; may be a glob, and repeated")
+    add("--from", dest="start", metavar="WHEN", help="a date, or a date and time (default: the start of today)")
+    add("--days", type=_whole(1, _MOST_DAYS), default=7, metavar="N", help=f"up to {_MOST_DAYS} (default: 7)")
+    add("--timezone", metavar="ZONE", help="the clock to show (default: the one that most of the schedules use)")
+    add("--original", type=_whole(0, 100_000), metavar="N", help="the count to assume where no workload is known")
+    add("--cpu-price", type=_price, metavar="PRICE", help="of one requested core for one hour; needs a stack")
+    add("--memory-price", type=_price, metavar="PRICE", help="of one requested GiB for one hour; needs a stack")
+    add("--against", metavar="OLD_FILE", help="show what has changed since this schedule")
+    add("--html", metavar="PAGE", help="write one self-contained page in place of the chart; - is standard output")
+    add("--json", action="store_true", help="print an object with the keys scalers and totals, among others")
+    parser.set_defaults(run=functools.partial(run, parser))
+
+
+def _whole(least: int, most: int) -> Callable[[str], int]:
+    def read(text: str) -> int:
+        if not (text.strip().isdecimal() and len(text) < 20 and least <= int(text) <= most):
+            raise argparse.ArgumentTypeError(f"write a whole number from {least} to {most}, not {text[:40]!r}")
+        return int(text)
+
+    return read
+
+
+def _price(text: str) -> float:
+    try:
+        price = float(text)
+    except ValueError:
+        price = math.nan
+    if not 0 <= price <= 1e9:
+        raise argparse.ArgumentTypeError(
+            f"write a number such as 0.04, with a point and no currency, not {text[:40]!r}"
+        )
+    return price
+
+
+def run(parser: argparse.ArgumentParser, args: argparse.Namespace) -> int:
+    if mistake := _mistake(args):
+        show([parser.format_usage().strip(), f"{parser.prog}: error: {mistake}"], sys.stderr)
+        return 2
+
+    from tidescale.cli.timeline_text import print_timeline
+    from tidescale.timeline.data import to_json
+    from tidescale.timeline.layout import Timeline, lay_out
+    from tidescale.timeline.page import page
+    from tidescale.timeline.totals import Prices
+
+    if args.html not in (None, "-"):
+        _check_replaceable(args.html)
+    now = options.now()
+    against = None if args.against is None else _from_file(args.against)
+    priced = (args.cpu_price, args.memory_price) != (None, None)
+    remarks: tuple[str, ...] = ()
+    if args.file is None:
+        from tidescale.resources.fleets import Census
+
+        census = Census(now, with_requests=priced)
+        with options.in_project(args):
+            scalers = _deployed(args)
+            # Before the cluster is asked, so that a slip in an option is told at once.
+            period = _period(args, now, [props["schedule"]["timezone"] for props in scalers])
+            subjects = census.subjects(scalers)
+        title = f"Stack {args.stack}" if args.stack else subjects[0].name if len(subjects) == 1 else "All scalers"
+        remarks, warnings = census.remarks, census.warnings
+    else:
+        subjects, warnings = [_from_file(args.file)], []
+        title, period = args.file, _period(args, now, [subjects[0].schedule.timezone])
+
+    known = any(subject.members for subject in subjects)
+    prices = Prices(args.cpu_price, args.memory_price) if priced and known else None
+    timeline = Timeline(title, period, lay_out(subjects, period, args.original, against), prices, remarks)
+    if args.html == "-":
+        sys.stdout.buffer.write(page(timeline).encode())
+    elif args.html is not None:
+        _write(args.html, page(timeline))
+    if args.json:
+        print(json.dumps({**to_json(timeline), "warnings": warnings}))
+    elif args.html is None:
+        print_timeline(timeline)
+    sys.stdout.flush()
+    show((f"warning: {warning}" for warning in warnings), sys.stderr)
+    if priced and (warnings or not known):
+        raise InputError(
+            f"the saving {'is incomplete' if known else 'cannot be estimated'}, because "
+            f"{'workloads could not be read' if warnings else 'the scalers have no workloads with replicas'}. "
+            "Put that right, or leave the prices out."
+        )
+    return 0
+
+
+def _mistake(args: argparse.Namespace) -> str | None:
+    if args.html == "-" and args.json:
+        return "--json and --html - would both write to standard output. Give --html a file."
+    if args.file is None:
+        return None
+    if args.stack is not None or args.cwd != "." or args.scaler:
+        return "FILE cannot go with --stack, --cwd or --scaler. Give a file or a stack."
+    if (args.cpu_price, args.memory_price) != (None, None):
+        return "prices need the requests of real workloads. Give --stack in place of FILE."
+    return None
+
+
+def _from_file(path: str) -> "Subject":
+    from tidescale.schedule import Schedule
+    from tidescale.timeline.layout import Subject
+
+    return Subject(path, Schedule.from_file(path))
+
+
+def _deployed(args: argparse.Namespace) -> list["Props"]:
+    from tidescale.inputs import shown, suggestion
+    from tidescale.resources.deployed import deployed_scalers
+    from tidescale.timeline.words import listed
+
+    scalers = deployed_scalers(args.stack)
+    if not scalers:
+        raise InputError("the stack has no scalers. Deploy one with `pulumi up`, or give a schedule FILE.")
+    names = [props["name"] for props in scalers]
+    chosen = set()
+    for pattern in args.scaler or ["*"]:
+        found = [pattern] if pattern in names else [name for name in names if fnmatchcase(name, pattern)]
+        if not found:
+            fix = suggestion(pattern, names) or f" It has {listed(names, 10)}."
+            raise InputError(f"--scaler: the stack has no scaler {shown(pattern)}.{fix}")
+        chosen.update(found)
+    scalers = [props for props in scalers if props["name"] in chosen]
+    if args.against is not None and len(scalers) > 1:
+        raise InputError(f"--against compares one schedule. Choose one of {listed(sorted(chosen), 10)} with --scaler.")
+    return scalers
+
+
+def _period(args: argparse.Namespace, now: datetime, zones: Sequence[str]) -> "Period":
+    from tidescale.inputs import under
+    from tidescale.schedule.zones import load_zone, read_zone
+    from tidescale.timeline.period import Day, Period
+
+    option = "--timezone"
+    try:
+        zone = load_zone(read_zone(Counter(zones).most_common(1)[0][0] if args.timezone is None else args.timezone))
+        option = "--from"
+        start = (
+            Day(now.astimezone(zone).date(), zone).start
+            if args.start is None
+            else options.read_instant(args.start, zone)
+        )
+    except InputError as error:
+        raise InputError(under((option,), error)) from None
+    return Period.lasting(args.days, start, zone)
+
+
+def _check_replaceable(path: str) -> None:
+    """`--html office-hours.yaml` is an easy slip, for one who takes the option for a switch."""
+    if os.path.isfile(path) and os.path.getsize(path) and not path.lower().endswith((".html", ".htm")):
+        raise InputError(f"--html: {path} exists and is not a page, so it was left alone. Name one such as week.html.")
+
+
+def _write(path: str, page: str) -> None:
+    try:
+        Path(path).write_text(page, encoding="utf-8")
+    except OSError as error:
+        raise InputError(f"--html: cannot write {path}: {error.strerror}. Name a file that you may write.") from None
+    show([f"Wrote {path}."], sys.stderr)
