@@ -29,6 +29,7 @@ def pipeline(job: Job, image: str | None = None) -> Written:
 {scalar(job.name)}:
   rules:
     - if: '$TIDESCALE_JOB == "{job.name}"'
+  stage: test  # any stage that the project has
   needs: []
   resource_group: {scalar(job.name)}  # one run at a time
   interruptible: false

@@ -22,6 +22,8 @@ _LOCKED = ("the stack is currently locked by", "[409] Conflict: Another update i
 _HOLDER = re.compile(r": created by (.*?) \(pid (\d+)\) at (\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(?:Z|[+-]\d\d:\d\d))")
 _FIRST_PAUSE = 2.0
 _LONGEST_PAUSE = 15.0
+_TO_FINISH = 3.0
+"""Once a job is told to stop. GitHub kills it after 10 seconds."""
 
 
 def lock_notice(output: str, now: datetime, since: datetime | None = None) -> str | None:
@@ -78,12 +80,8 @@ def refresh_scalers(stack: str | None, lock_wait: timedelta) -> None:
 @dataclass
 class _Stop:
     asked: bool = False
-    pulumi: "subprocess.Popen[str] | None" = None
 
     def ask(self, *_: object) -> None:
-        # One SIGINT lets Pulumi save its state and unlock the stack. A second, or a SIGTERM, may leave the lock.
-        if not self.asked and self.pulumi is not None:
-            self.pulumi.send_signal(signal.SIGINT)
         self.asked = True
 
     def sleep(self, seconds: float) -> None:
@@ -108,8 +106,8 @@ def _stopping_gently() -> Iterator[_Stop]:
 def _refresh(stack: str | None, stop: _Stop) -> tuple[int, str]:
     command = ["pulumi", "refresh", "--yes", "--skip-preview", f"--target={SCALERS}", *_for(stack)]
     try:
-        # In a session of its own, so that a signal to our whole group does not reach it twice.
-        stop.pulumi = subprocess.Popen(
+        # In a session of its own, so that a signal to our whole group reaches it only as we pass it on.
+        pulumi = subprocess.Popen(
             command,
             stdin=subprocess.DEVNULL,
             stderr=subprocess.PIPE,
@@ -119,8 +117,16 @@ def _refresh(stack: str | None, stop: _Stop) -> tuple[int, str]:
         )
     except OSError as error:
         raise TidescaleError(f"cannot run `pulumi`: {error.strerror}. Put the Pulumi CLI on the PATH.") from None
-    errors = stop.pulumi.communicate()[1]
-    return stop.pulumi.returncode, errors
+    # The first SIGINT lets the passes finish, and the second cuts them short, which is harmless. After either Pulumi
+    # unlocks the stack, which version 3.125 does not do on SIGTERM.
+    interrupts, due = 0, 0.0
+    while True:
+        with contextlib.suppress(subprocess.TimeoutExpired):
+            errors = pulumi.communicate(timeout=0.1)[1]
+            return pulumi.returncode, errors
+        if stop.asked and interrupts < 2 and time.monotonic() >= due:
+            pulumi.send_signal(signal.SIGINT)
+            interrupts, due = interrupts + 1, time.monotonic() + _TO_FINISH
 
 
 def _for(stack: str | None) -> list[str]:

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, NamedTuple
 
-from tidescale.kube.errors import ClusterError, UnknownKindError, UnreachableError
+from tidescale.kube.errors import ClusterError, UnknownKindError, UnreachableError, is_forbidden
 from tidescale.kube.kinds import (
     AUTOSCALERS,
     BUILT_IN,
@@ -16,8 +16,10 @@ from tidescale.kube.kinds import (
     Kind,
     read_discovery,
 )
+from tidescale.kube.room import NAMESPACES, READERS
 from tidescale.plan.autoscaling import is_zero
 from tidescale.plan.kind import CRON_JOB, KRUISE_STATEFUL_SET, STATEFUL_SET
+from tidescale.plan.marks import OWNER
 from tidescale.plan.selector import EVERYTHING
 from tidescale.plan.target import literal_namespace, names_one, places
 from tidescale.plan.workload import HPA, SCALED_OBJECT, Place
@@ -28,7 +30,6 @@ from tidescale.schedule import Schedule
 if TYPE_CHECKING:
     from tidescale.kube.cluster import Cluster
 
-_NAMESPACES = Kind("Namespace", "", "v1", "namespaces")
 _SETS = (STATEFUL_SET, KRUISE_STATEFUL_SET)
 _AT_ONCE = "Lets `tidescale watch` see a change at once."
 
@@ -90,13 +91,16 @@ class _Needs:
     def all(self) -> Iterator[_Need]:
         if state.read_identity(self.props).uid:
             why = "Tells this cluster from others. Without it, clusters that share an authority look the same."
-            yield _need("get", _NAMESPACES, EVERYTHING, why, "kube-system")
+            yield _need("get", NAMESPACES, EVERYTHING, why, "kube-system")
         for kind, namespace, name in self._workloads():
             yield from self._to_scale(kind, namespace, name)
             yield from self._for_autoscalers(kind, namespace)
             yield from self._beside(kind, namespace)
         yield from self._for_targets()
         yield from self._for_balancer()
+        if self.props.get("capacity"):
+            why = "Tells whether what is due fits on the nodes, for the option `capacity`."
+            yield from (_need("list", kind, EVERYTHING, why) for kind in READERS)
 
     def _workloads(self) -> Iterator[tuple[Kind, str, str]]:
         targeted = {Place(self.cluster.kind(one.kind).key, one.namespace) for one in places(self.targets)}
@@ -140,13 +144,15 @@ class _Needs:
             yield _need("get", autoscaler, namespace, "Reads an autoscaler again after a write that met a change.")
             if written[sort]:
                 yield _need("patch", autoscaler, namespace, "Sets an autoscaler's bounds, or pauses KEDA.")
+            elif self._has_saved_bounds(Place(sort, namespace)):
+                yield _need("patch", autoscaler, namespace, "Gives an autoscaler back the bounds that are saved on it.")
             if self.watch:
                 yield _need("watch", autoscaler, namespace, _AT_ONCE)
 
     def _beside(self, kind: Kind, namespace: str) -> Iterator[_Need]:
         # A Role can grant this for its own namespace.
         why = "Reads a namespace's holds and exclusions. Without it they are not honoured."
-        yield _need("get", _NAMESPACES, namespace, why, namespace)
+        yield _need("get", NAMESPACES, namespace, why, namespace)
         if self.props.get("events", True):
             yield _need("create", EVENTS, namespace, "Leaves an Event for each change. events=False does without.")
         if kind.key in _SETS:
@@ -159,7 +165,7 @@ class _Needs:
 
     def _for_targets(self) -> Iterator[_Need]:
         if any(target.namespace_selector for target in self.targets):
-            yield _need("list", _NAMESPACES, EVERYTHING, "Reads the labels that a namespace_selector tests.")
+            yield _need("list", NAMESPACES, EVERYTHING, "Reads the labels that a namespace_selector tests.")
         if not (name := self.props.get("headless_services")):
             return
         for namespace in sorted({namespace for _, namespace, _ in self._workloads()}):
@@ -168,7 +174,7 @@ class _Needs:
             yield from (_need(verb, CONFIG_MAPS, namespace, why, name) for verb in ("get", "patch"))
             yield from (_need("list", kind, namespace, why) for kind in sets)
             if namespace == EVERYTHING:
-                yield _need("list", _NAMESPACES, EVERYTHING, "Finds the namespaces with headless service definitions.")
+                yield _need("list", NAMESPACES, EVERYTHING, "Finds the namespaces with headless service definitions.")
             if self.watch:
                 yield from (_need(verb, CONFIG_MAPS, namespace, _AT_ONCE, name) for verb in ("list", "watch"))
                 yield from (_need("watch", kind, namespace, _AT_ONCE) for kind in sets)
@@ -179,6 +185,16 @@ class _Needs:
                 why, namespace = "Reads a load balancer's status.", target.namespace or EVERYTHING
                 yield _need("get", SERVICES, namespace, why, balancer["service"])
                 yield _need("list", PODS, namespace, why)
+
+    def _has_saved_bounds(self, place: Place) -> bool:
+        """From an earlier schedule or from kube-downscaler, where a hold or a failure kept `pulumi up` from them."""
+        try:
+            found = self.cluster.autoscalers(place, 0)
+        except ClusterError as error:
+            if is_forbidden(error):
+                return False
+            raise
+        return any(one.leftover or one.labels.get(OWNER) == self.props["owner"] for one in found)
 
     def _served(self, key: str) -> Kind | None:
         try:

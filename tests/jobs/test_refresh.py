@@ -1,0 +1,69 @@
+"""The messages here are Pulumi's. A real lock, and a real stop, are in test_a_night.py."""
+
+import os
+from datetime import UTC, datetime, timedelta
+
+import pytest
+
+from tidescale.cli import main
+from tidescale.jobs.refresh import lock_notice
+
+NOW = datetime(2027, 1, 4, 12, tzinfo=UTC)
+SELF_MANAGED = """\
+error: the stack is currently locked by 2 lock(s). Either wait for the other process(es) to end or delete the lock \
+file with `pulumi cancel`.
+  s3://state/.pulumi/locks/organization/shop/test/a.json: created by ci@runner-2 (pid 8) at 2027-01-04T11:59:00Z
+  s3://me:hunter2@state/.pulumi/locks/organization/shop/test/b.json: created by ci@runner-1 (pid 7) at \
+2027-01-04T10:30:00+01:00
+"""
+CLOUD = "error: [409] Conflict: Another update is currently in progress.\nTo learn more about possible reasons"
+
+
+def test_the_oldest_lock_is_named_with_its_age_and_without_the_backends_url():
+    assert lock_notice(SELF_MANAGED, NOW) == (
+        "the stack has been locked for 2h30m by ci@runner-1 (pid 7), since 2027-01-04 09:30:00 UTC. "
+        "If that update is no longer running, unlock the stack with `pulumi cancel`."
+    )
+
+
+def test_a_lock_from_a_clock_that_is_ahead_has_no_negative_age():
+    assert "locked for 0s" in lock_notice(SELF_MANAGED, NOW - timedelta(days=1))
+
+
+def test_pulumi_cloud_does_not_tell_the_age_and_another_conflict_is_no_lock():
+    assert "`pulumi stack history`" in lock_notice(CLOUD, NOW)
+    assert lock_notice("error: [409] Conflict: Stack already exists", NOW) is None
+
+
+@pytest.fixture
+def pulumi(tmp_path, monkeypatch):
+    """Stands in for a CLI that is logged in to Pulumi Cloud, which no test can reach."""
+
+    def write(refresh, history="exit 1"):
+        script = f'#!/bin/sh\necho "$1" >> calls\nif [ "$1" = refresh ]; then {refresh}; else {history}; fi\n'
+        (tmp_path / "pulumi").write_text(script)
+        (tmp_path / "pulumi").chmod(0o755)
+        return lambda: (tmp_path / "calls").read_text().split()
+
+    monkeypatch.setenv("PATH", os.fspath(tmp_path))
+    monkeypatch.chdir(tmp_path)
+    return write
+
+
+def test_the_wait_ends_and_the_age_of_a_lock_in_pulumi_cloud_comes_from_the_history(pulumi, capsys):
+    began = (datetime.now(UTC) - timedelta(days=3, minutes=30)).strftime("%Y-%m-%dT%H:%M:%S.000Z")
+    history = f"""echo '[{{"result": "in-progress", "startTime": "{began}"}}]'"""
+    pulumi(f"echo '{CLOUD}' >&2; exit 255", history)
+    assert main(["job", "--run", "--lock-wait=1s"]) == 1
+    assert "Nothing was scaled, after a wait of 1s: the stack has been locked for 3d3" in capsys.readouterr().err
+
+
+def test_another_failure_is_shown_and_not_tried_again(pulumi, capsys):
+    calls = pulumi("echo 'error: no stack named x' >&2; exit 255")
+    assert main(["job", "--run"]) == 1
+    assert (calls(), capsys.readouterr().err.splitlines()[0]) == (["refresh"], "error: no stack named x")
+
+
+def test_a_missing_cli_is_explained(pulumi, capsys):
+    assert main(["job", "--run"]) == 1
+    assert "Put the Pulumi CLI on the PATH" in capsys.readouterr().err
