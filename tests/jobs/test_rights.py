@@ -23,6 +23,7 @@ from tidescale.reconcile.balancer import with_status
 from tidescale.reconcile.one_pass import Mode, reconcile
 from tidescale.reconcile.run import Run
 from tidescale.resources import state
+from tidescale.resources.capacity import with_capacity
 from tidescale.sandbox import Sandbox
 
 RBAC = "/apis/rbac.authorization.k8s.io/v1"
@@ -88,7 +89,7 @@ class Night:
         report = reconcile(run, cluster, scaler, mode, 0, state.read_history(self.props))
         if "balancer" in self.props:
             report = with_status(cluster, report, self.props["balancer"]["service"])
-        return report
+        return with_capacity(cluster, report, self.props, 0) if "capacity" in self.props else report
 
     def told(self):
         """One pass under a hold on the namespace, and one whose every write meets a change."""
@@ -181,11 +182,28 @@ def a_custom_kind_under_keda_and_headless_services(night):
     return {"due": 0, "targets": targets, "headless_services": "services"}
 
 
-def check(sandbox, furnish, says, refused=frozenset()):
+def a_shortage_that_depends_on_every_kind(night):
+    claims = f"/api/v1/namespaces/{night.name}/persistentvolumeclaims"
+    size = {"accessModes": ["ReadWriteMany"], "resources": {"requests": {"storage": "1Gi"}}}
+    bound = {"name": "bound", "annotations": {"pv.kubernetes.io/bind-completed": "yes"}}
+    night.api.create(claims, {"metadata": bound, "spec": {**size, "volumeName": "gone"}})
+    night.api.create(claims, {"metadata": {"name": "new"}, "spec": {**size, "storageClassName": "none"}})
+    template = manifest("web", 1)["spec"]["template"]
+    apart = {"topologyKey": "zone", "labelSelector": {}, "namespaceSelector": {"matchLabels": {"a": "b"}}}
+    template["spec"] |= {
+        "runtimeClassName": "none",
+        "affinity": {"podAntiAffinity": {"requiredDuringSchedulingIgnoredDuringExecution": [apart]}},
+        "volumes": [{"name": name, "persistentVolumeClaim": {"claimName": name}} for name in ("bound", "new")],
+    }
+    night.place.add("web", 1, template=template)
+    return {"due": 2, "capacity": "warn", "targets": [{"namespace": night.name, "name": "web", "kind": "deploy"}]}
+
+
+def check(sandbox, furnish, says, refused=frozenset(), removed=lambda right: True):
     whole = Night(sandbox, furnish)
     told = whole.told()
     assert whole.report.all_failures() == []
-    assert [warning for warning in whole.report.all_warnings() if "its controller waits" not in warning] == []
+    assert all(any(words in warning for words in says) for warning in whole.report.all_warnings()), told
     assert whole.refused() == refused
     assert [words for words in says if not any(words in line for line in told)] == [], told
     assert "the wrong cluster was accepted" not in told
@@ -194,7 +212,7 @@ def check(sandbox, furnish, says, refused=frozenset()):
         return Night(sandbox, furnish, without=index).told() != told
 
     assert not is_missed(None)
-    assert [right for index, right in enumerate(whole.rights) if not is_missed(index)] == []
+    assert [right for index, right in enumerate(whole.rights) if removed(right) and not is_missed(index)] == []
     return whole
 
 
@@ -245,6 +263,14 @@ def test_the_role_for_a_custom_kind_keda_and_headless_services(extended):
         "services: 1 -> 3",
     )
     check(extended, a_custom_kind_under_keda_and_headless_services, says)
+
+
+def test_the_role_for_capacity(other_sandbox):
+    def for_capacity(right):
+        return (right.namespace, right.verb) == ("*", "list")
+
+    night = check(other_sandbox, a_shortage_that_depends_on_every_kind, ["does not fit"], removed=for_capacity)
+    assert sum(map(for_capacity, night.rights)) == 10
 
 
 def ordered(night):
