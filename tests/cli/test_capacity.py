@@ -19,7 +19,7 @@ def ask(capsys, tmp_path, monkeypatch):
     def run(*words, code=0):
         assert main(["capacity", *map(str, words)]) == code
         printed = capsys.readouterr()
-        return printed.err if code else printed.out
+        return printed.err if code else printed.out + printed.err * ("--json" not in words)
 
     return run
 
@@ -74,6 +74,7 @@ def files(tmp_path):
 def test_one_of_a_manifests_workloads_is_chosen_by_name_and_what_a_snapshot_lacks_is_named(ask):
     said = ask("two.yaml", "--name", "db", "--snapshot", "nodes.yaml")
     assert said.startswith("3 more pods of default/statefulset/db fit")
+    assert "warning: the snapshot has no pods" in said
     assert "note: ResourceQuotas could not be read" in said
 
 

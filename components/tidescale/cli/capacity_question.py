@@ -3,6 +3,7 @@
 import argparse
 import os
 import re
+import sys
 from collections.abc import Iterable
 
 from tidescale.capacity import Snapshot, Template
@@ -78,7 +79,10 @@ def _from_files(paths: Iterable[str], name: str | None = None) -> tuple[Snapshot
     """And the files' other objects of that name."""
     store = cluster_store()
     namesakes = [(path, raw) for path, raw in fill(store, paths) if name and raw["metadata"].get("name") == name]
-    return stored_snapshot(store), namesakes
+    snapshot = stored_snapshot(store)
+    if not snapshot.pods:
+        print("warning: the snapshot has no pods, so every node counts as empty.", file=sys.stderr)
+    return snapshot, namesakes
 
 
 def _is_called(key: str, spelling: str) -> bool:
