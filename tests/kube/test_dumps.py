@@ -65,7 +65,7 @@ def test_standard_input_is_read(monkeypatch):
     [
         (json.dumps(LISTED, indent=1)[:-90], r"in:\d\d: is not valid JSON: .* Check that the file is whole"),
         ("kind: A\n---\nkind: B\n  x: 1\n", "in:4: is not valid YAML"),
-        ("kind: A\nmetadata:\n  name: {{ .Values.name }}\n", "Helm template must be rendered"),
+        ("kind: A\nmetadata:\n  name: {{ .Values.name }}\n", "render a Helm template"),
         ("NAME READY\nweb 1/1\n", "in:1: holds 'NAME READY web 1/1', which is not a Kubernetes object"),
         ("timezone: UTC\n", "in:1: holds a mapping without a kind"),
         ("kind: A\nmetadata: web\n", "in:1: metadata: must be a mapping"),

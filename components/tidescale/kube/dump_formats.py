@@ -148,7 +148,7 @@ def yaml_parts(text: IO[str]) -> Iterator[Part]:
     except (yaml.YAMLError, ValueError) as error:
         mark = getattr(error, "problem_mark", None)
         cause = getattr(error, "problem", None) or str(error).partition("\n")[0]
-        fix = "Check the quotes, indent with spaces, and take out any ``` lines; a Helm template must be rendered first."
+        fix = "Check the quotes, indent with spaces, and take out any ``` lines; render a Helm template first."
         raise InputError([Problem(f"is not valid YAML: {cause}. {fix}", line=mark and mark.line + 1)]) from None
 
 
