@@ -126,8 +126,24 @@ def test_a_page_never_replaces_a_schedule(timeline):
     assert Path("mine.yaml").read_text() == "timezone: UTC"
 
 
+@pytest.mark.parametrize(
+    ("count", "words", "said"),
+    [
+        (0, [], "the stack has no scalers"),
+        (2, ["--scaler", "taem-1"], "Did you mean 'team-1'?"),
+        (2, ["--against", EXAMPLE], "Choose one of team-0, team-1 with --scaler"),
+        (100, ["--days", "101", "--html", "week.html"], "Ask for --days 100"),
+    ],
+)
+def test_a_choice_of_scalers_that_cannot_be_drawn_is_refused(timeline, monkeypatch, count, words, said):
+    scalers = [{"name": f"team-{number}"} for number in range(count)]
+    monkeypatch.setattr("tidescale.resources.deployed.deployed_scalers", lambda stack: scalers)
+
+    assert said in timeline(*words, code=1).err
+
+
 def test_a_sleeping_stack_is_priced_by_its_real_originals_and_drawn_without_its_cluster(
-    stack, namespace, timeline, monkeypatch
+    stack, namespace, other_sandbox, timeline, monkeypatch
 ):
     web = manifest("web", 3)
     web["spec"]["template"]["spec"]["containers"][0]["resources"] = {"requests": {"cpu": "500m", "memory": "1Gi"}}
@@ -171,6 +187,8 @@ def test_a_sleeping_stack_is_priced_by_its_real_originals_and_drawn_without_its_
     assert "gone.yaml" in err
     assert "assumed    115            336        66% less    staging" in out
 
+    monkeypatch.setenv("TIDESCALE_KUBECONFIG", str(other_sandbox.kubeconfig_for(stack.user, ("system:masters",))))
     out, err = timeline(*where, "--scaler=sta*", "--against", EXAMPLE, "--cpu-price=1", code=1)
     assert "the edit changes what is due" in out
+    assert "is not the one that this stack recorded" in err
     assert "the saving cannot be estimated" in err

@@ -58,7 +58,7 @@ def test_bars_holidays_and_clock_changes_lie_at_their_elapsed_time():
     assert parsed.boxes("own") == [pytest.approx((55 / 0.71, 65 / 0.71), abs=0.01)]
     assert parsed.boxes("holiday") == [pytest.approx((23 / 0.71, 47 / 0.71), abs=0.01)]
     assert [one["x1"] for tag, one in parsed.tags if tag == "line" and one["class"] == "clock_change"] == ["2.82%"]
-    assert {"Easter Monday (DE)", " 23 h", "clocks go forward 1h (Europe/Berlin)"} <= set(parsed.texts)
+    assert {"Easter Monday (DE)", "23 hours", "clocks go forward 1h (Europe/Berlin)"} <= set(parsed.texts)
 
 
 def test_each_week_has_a_row_for_each_scaler():

@@ -15,7 +15,7 @@ from typing import TYPE_CHECKING
 
 from tidescale.cli import options
 from tidescale.cli.terminal import show
-from tidescale.errors import InputError
+from tidescale.errors import InputError, TidescaleError
 
 if TYPE_CHECKING:
     from tidescale.resources.state import Props
@@ -23,6 +23,8 @@ if TYPE_CHECKING:
     from tidescale.timeline.period import Period
 
 _MOST_DAYS = 366
+_MOST_DAYS_ON_A_PAGE = 10_000
+"""Of all scalers together. That makes a page of some 7 MB."""
 _EXAMPLES = """\
 example: tidescale timeline office-hours.yaml --original 3
 example: tidescale timeline office-hours.yaml --against old.yaml --html week.html
@@ -103,7 +105,8 @@ def run(parser: argparse.ArgumentParser, args: argparse.Namespace) -> int:
             # Before the cluster is asked, so that a slip in an option is told at once.
             period = _period(args, now, [props["schedule"]["timezone"] for props in scalers])
             subjects = census.subjects(scalers)
-        title = f"Stack {args.stack}" if args.stack else subjects[0].name if len(subjects) == 1 else "All scalers"
+        title = subjects[0].name if len(subjects) == 1 else f"{len(subjects):,} scalers"
+        title += f" in stack {args.stack}" if args.stack else ""
         remarks, warnings = census.remarks, census.warnings
     else:
         subjects, warnings = [_from_file(args.file)], []
@@ -155,7 +158,10 @@ def _deployed(args: argparse.Namespace) -> list["Props"]:
     from tidescale.resources.deployed import deployed_scalers
     from tidescale.timeline.words import listed
 
-    scalers = deployed_scalers(args.stack)
+    try:
+        scalers = deployed_scalers(args.stack)
+    except TidescaleError as error:
+        raise TidescaleError(f"{error}{' Or give a schedule FILE.' * (args.stack is None)}") from None
     if not scalers:
         raise InputError("the stack has no scalers. Deploy one with `pulumi up`, or give a schedule FILE.")
     names = [props["name"] for props in scalers]
@@ -169,6 +175,11 @@ def _deployed(args: argparse.Namespace) -> list["Props"]:
     scalers = [props for props in scalers if props["name"] in chosen]
     if args.against is not None and len(scalers) > 1:
         raise InputError(f"--against compares one schedule. Choose one of {listed(sorted(chosen), 10)} with --scaler.")
+    if args.html is not None and len(scalers) * args.days > _MOST_DAYS_ON_A_PAGE:
+        raise InputError(
+            f"--html: a page holds {_MOST_DAYS_ON_A_PAGE:,} days of all scalers together, and there are "
+            f"{len(scalers):,} scalers. Ask for --days {_MOST_DAYS_ON_A_PAGE // len(scalers)}, or choose with --scaler."
+        )
     return scalers
 
 

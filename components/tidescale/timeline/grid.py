@@ -44,11 +44,8 @@ class Week:
         )
         return tag(
             "div.day",
-            tag(
-                "b",
-                words.day(day.date),
-                tag("span.clock_change", f" {words.number(length)} h") if length != 24 else None,
-            ),
+            tag("b", words.day(day.date)),
+            tag("small.clock_change", f"{words.number(length)} hours") if length != 24 else None,
             (tag(f"small.{one.kind}", one.name) for one in marked[:_MOST_OCCASIONS]),
             tag("small", f"and {len(more)} more", title=", ".join(more)) if more else None,
             tag("div.ticks", ticks),
@@ -79,9 +76,6 @@ class Week:
         for one in row.occasions:
             if one.kind != "clock_change" and one.start < end and start < one.end:
                 yield self._box(one.kind, one.start, one.end, f"{words.day(one.date)}: {one.name}")
-        for outside in ((start, period.start), (period.end, end)):
-            if outside[0] < outside[1]:
-                yield self._box("outside", *outside, "Outside the period")
         for day in self.days:
             yield self._upright("midnight", day.start)
             yield from (self._upright("hour", day.at(hour * 60)) for hour in (6, 12, 18))
@@ -105,8 +99,8 @@ class Week:
             yield self._box(level, span.start, span.end, tip, top(count), f"{height - top(count):.1f}")
             left, right = self._x(span.start), self._x(span.end)
             letters = (right - left) / 100 * _LETTERS
-            # A count may stick out over a narrow bar, unless the bars are so close that counts would collide.
-            if count and (letters >= len(f"{count:,}") or (letters > 1 and count > row.original)):
+            # A peak's count may be wider than its bar, since there is room beside it.
+            if count and (letters > len(f"{count:,}") + 0.5 or (letters > 1 and count > row.original)):
                 middle = f"{(left + right) / 2:.3f}%"
                 labels.append(tag("text.count", f"{count:,}", x=middle, y=f"{top(count) - 4:.1f}"))
                 if span.rule and letters >= len(span.rule) + 1 and height - top(count) >= 18:
