@@ -3,11 +3,13 @@
 A night is told by what its passes report, so a refused request that changes nothing for the user does not count.
 """
 
+import functools
 import json
 import threading
 import uuid
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing, contextmanager
 from dataclasses import replace
 from datetime import UTC, datetime
 
@@ -25,6 +27,8 @@ from tidescale.reconcile.run import Run
 from tidescale.resources import state
 from tidescale.resources.capacity import with_capacity
 from tidescale.sandbox import Sandbox
+from tidescale.watcher.mirrored import MirroredCluster
+from tidescale.watcher.sentry import find_writes
 
 RBAC = "/apis/rbac.authorization.k8s.io/v1"
 HOLD = "tidescale/hold-until"
@@ -42,7 +46,7 @@ def extended():
 class Night:
     """A namespace, a scaler and a user of its own. `furnish` fills the first, and returns the scaler's properties."""
 
-    def __init__(self, sandbox, furnish, without=None):
+    def __init__(self, sandbox, furnish, without=None, watch=False):
         self.sandbox, self.api, self.touched = sandbox, sandbox.api, []
         self.name = f"n{uuid.uuid4().hex[:12]}"
         self.place = Namespace(sandbox, self.name, {"night": self.name})
@@ -51,7 +55,7 @@ class Night:
         stored = {"name": "s", "owner": self.name, "cluster": identity, "ready_timeout": "5m", "correlation_id": "it"}
         self.props = stored | furnish(self)
         self.props["schedule"] = {"timezone": "UTC", "default": self.props.pop("due")}
-        rights = rights_of([self.props], admin)
+        rights = rights_of([self.props], admin, watch=watch)
         self.rights = list(rights)
         self._grant({right: why for index, (right, why) in enumerate(rights.items()) if index != without})
         self.connection = Connection(str(sandbox.kubeconfig_for(self.name)))
@@ -99,6 +103,9 @@ class Night:
         self.report = self.apply(meanwhile=self.touch)
         lines = [*held.lines(), *self.report.lines(), *self.report.all_failures(), *self._at_a_twin()]
         return [line.replace(self.name, "NS") for line in lines]
+
+    def answered(self, verb):
+        return Counter(one.resource for one in self.sandbox.audit(self.name) if (one.verb, one.code) == (verb, 200))
 
     def refused(self):
         return {(event.verb, event.resource) for event in self.sandbox.audit(self.name) if event.code == 403}
@@ -283,20 +290,15 @@ def ordered(night):
 
 def test_a_wait_for_an_order_watches_and_without_any_one_such_right_keeps_listing(other_sandbox):
     def wait_until(night, condition):
-        def answered(verb):
-            return Counter(
-                one.resource for one in other_sandbox.audit(night.name) if (one.verb, one.code) == (verb, 200)
-            )
-
         with ThreadPoolExecutor() as threads:
             waking = threads.submit(night.apply)
             try:
-                eventually(lambda: condition(answered))
+                eventually(lambda: condition(night.answered))
             finally:
                 for name in ("api", "db"):
                     night.api.delete(night.place.path(name))
             assert (waking.result().all_failures(), night.place.counts()) == ([], {"web": 1})
-        return answered("list")
+        return night.answered("list")
 
     whole = Night(other_sandbox, ordered)
     watches = {right.resource: index for index, right in enumerate(whole.rights) if right.verb == "watch"}
@@ -305,3 +307,36 @@ def test_a_wait_for_an_order_watches_and_without_any_one_such_right_keeps_listin
     for resource, index in watches.items():
         night = Night(other_sandbox, ordered, without=index)
         wait_until(night, lambda answered, resource=resource: answered("list")[resource] > lists[resource])
+
+
+def headless_set(night, glob=""):
+    night.add("db", 1, "StatefulSet")
+    data = {"db": json.dumps({"headless": {"name": "db", "size": 1}})}
+    night.api.create(f"/api/v1/namespaces/{night.name}/configmaps", {"metadata": {"name": "services"}, "data": data})
+    targets = [{"namespace": night.name + glob, "name": "db", "kind": "sts"}]
+    return {"due": 0, "targets": targets, "headless_services": "services"}
+
+
+@contextmanager
+def watching(night):
+    with closing(MirroredCluster(Run().cluster(night.connection, None), lambda: None)) as cluster:
+        assert find_writes(cluster, [night.props], datetime.now(UTC)).writes
+        yield
+
+
+@pytest.mark.parametrize("glob", ["", "*"])
+def test_the_role_for_watch_lets_it_follow_everything_and_without_any_one_such_right_it_polls(other_sandbox, glob):
+    furnish = functools.partial(headless_set, glob=glob)
+    whole = Night(other_sandbox, furnish, watch=True)
+    followed = {"statefulsets", "horizontalpodautoscalers", "namespaces", "configmaps"}
+    with watching(whole):
+        eventually(lambda: whole.answered("watch").keys() == followed)
+    assert whole.refused() == set()
+
+    lists = whole.answered("list")
+    for index, right in enumerate(whole.rights):
+        if not glob and (right.verb == "watch" or (right.verb == "list" and right.name != "*")):
+            night = Night(other_sandbox, furnish, without=index, watch=True)
+            verb, usual = ("list", lists) if right.verb == "watch" else ("get", whole.answered("get"))
+            with watching(night):
+                eventually(lambda n=night, v=verb, u=usual, r=right.resource: n.answered(v)[r] > u[r])

@@ -21,7 +21,7 @@ from tidescale.plan.autoscaling import is_zero
 from tidescale.plan.kind import CRON_JOB, KRUISE_STATEFUL_SET, STATEFUL_SET
 from tidescale.plan.marks import OWNER
 from tidescale.plan.selector import EVERYTHING
-from tidescale.plan.target import literal_namespace, names_one, places
+from tidescale.plan.target import literal_namespace, names_one, places, reaches
 from tidescale.plan.workload import HPA, SCALED_OBJECT, Place
 from tidescale.resources import state
 from tidescale.resources.state import Props
@@ -31,7 +31,7 @@ if TYPE_CHECKING:
     from tidescale.kube.cluster import Cluster
 
 _SETS = (STATEFUL_SET, KRUISE_STATEFUL_SET)
-_AT_ONCE = "Lets `tidescale watch` see a change at once."
+_AT_ONCE = "Lets `tidescale watch` see a change at once. Without it, it polls."
 
 
 class Right(NamedTuple):
@@ -139,6 +139,8 @@ class _Needs:
                 continue
             why = "Finds autoscalers. Without it a pass warns, and sets counts that one may undo."
             yield _need("list", autoscaler, namespace, why)
+            if self.watch:
+                yield _need("watch", autoscaler, namespace, _AT_ONCE)
             if kind.key == CRON_JOB:
                 continue
             yield _need("get", autoscaler, namespace, "Reads an autoscaler again after a write that met a change.")
@@ -146,8 +148,6 @@ class _Needs:
                 yield _need("patch", autoscaler, namespace, "Sets an autoscaler's bounds, or pauses KEDA.")
             elif self._has_saved_bounds(Place(sort, namespace)):
                 yield _need("patch", autoscaler, namespace, "Gives an autoscaler back the bounds that are saved on it.")
-            if self.watch:
-                yield _need("watch", autoscaler, namespace, _AT_ONCE)
 
     def _beside(self, kind: Kind, namespace: str) -> Iterator[_Need]:
         # A Role can grant this for its own namespace.
@@ -162,6 +162,7 @@ class _Needs:
             yield from (_need("watch", one, namespace, why) for one in [kind, *[PODS] * (kind.key in _SETS)])
         if self.watch:
             yield _need("watch", kind, namespace, _AT_ONCE)
+            yield from (_need(verb, NAMESPACES, EVERYTHING, _AT_ONCE, namespace) for verb in ("list", "watch"))
 
     def _for_targets(self) -> Iterator[_Need]:
         if any(target.namespace_selector for target in self.targets):
@@ -194,7 +195,9 @@ class _Needs:
             if is_forbidden(error):
                 return False
             raise
-        return any(one.leftover or one.labels.get(OWNER) == self.props["owner"] for one in found)
+        left = {one.namespace for one in found if one.leftover}
+        inherited = any(reaches(target, namespace, None) is not False for target in self.targets for namespace in left)
+        return inherited or any(one.labels.get(OWNER) == self.props["owner"] for one in found)
 
     def _served(self, key: str) -> Kind | None:
         try:
