@@ -1,8 +1,9 @@
 """HorizontalPodAutoscalers and KEDA's ScaledObjects in the API's JSON."""
 
 from tidescale.kube.kubeconfig import Json
-from tidescale.kube.objects import controller_of, writers_of
+from tidescale.kube.objects import controller_of, leftover_of, writers_of
 from tidescale.plan.autoscaling import FIELDS
+from tidescale.plan.downscaler import SAVED
 from tidescale.plan.kind import DEPLOYMENT, kind_key
 from tidescale.plan.marks import APPLIED, OURS
 from tidescale.plan.workload import SCALED_OBJECT, Autoscaler
@@ -33,6 +34,9 @@ def read_autoscaler(kind: str, raw: Json) -> Autoscaler:
         idles=spec.get("idleReplicaCount") is not None,
         deleting="deletionTimestamp" in metadata,
         from_keda=(controller_of(metadata) or {}).get("kind") == SCALED_OBJECT,
+        leftover=leftover_of(
+            metadata, ("metadata", "annotations", _PAUSED_AT) if kind == SCALED_OBJECT else ("spec", low)
+        ),
     )
 
 
@@ -41,5 +45,7 @@ def autoscaler_patch(before: Autoscaler, after: Autoscaler) -> Json:
     metadata: Json = {"labels": {label: after.labels.get(label) for label in OURS}}
     if after.paused_at != before.paused_at:
         metadata["annotations"] = {_PAUSED_AT: after.paused_at}
+    if before.leftover and not after.leftover:
+        metadata.setdefault("annotations", {})[SAVED] = None
     bounds = zip(FIELDS[before.kind], before.bounds, after.bounds, strict=True)
     return {"metadata": metadata, "spec": {field: new for field, old, new in bounds if new != old}}

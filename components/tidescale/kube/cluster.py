@@ -12,8 +12,9 @@ from tidescale.kube.autoscalers import read_autoscaler
 from tidescale.kube.balancers import read_front, read_rollout
 from tidescale.kube.client import CONNECTIONS, Client
 from tidescale.kube.connection import Connection
+from tidescale.kube.default_namespace import default_namespace
 from tidescale.kube.errors import ClusterError, RefusedError
-from tidescale.kube.events import event_for
+from tidescale.kube.events import SCHEDULED, event_for
 from tidescale.kube.identity import Identity, key_digests
 from tidescale.kube.kinds import (
     AUTOSCALERS,
@@ -34,6 +35,7 @@ from tidescale.kube.shared_reads import SharedReads
 from tidescale.kube.workloads import read_workload
 from tidescale.plan.headless import Definitions
 from tidescale.plan.kind import DEPLOYMENT
+from tidescale.plan.marks import OWNER
 from tidescale.plan.members import Pod
 from tidescale.plan.selector import EVERYTHING
 from tidescale.plan.step import Step
@@ -51,7 +53,11 @@ class Cluster:
     """A read that takes `since` may be answered by another that began after that moment on the monotonic clock."""
 
     def __init__(self, connection: Connection) -> None:
-        self.client = client = Client(find_context(connection))
+        context = find_context(connection)
+        self.client = client = Client(context)
+        self.context = context.name if context else None
+        """None for the account of the pod that this runs in."""
+        self._connection = connection
         self._workers = ThreadPoolExecutor(CONNECTIONS, thread_name_prefix="tidescale")
         self._served: SharedReads[str, list[Kind]] = SharedReads(
             lambda path: read_discovery(client.get(path, accept=DISCOVERY))
@@ -76,6 +82,19 @@ class Cluster:
 
     def kind(self, spelling: str) -> Kind:
         return BUILT_IN.get(spelling) or self._kinds.get(spelling)
+
+    def custom_kinds(self) -> list[str]:
+        """The keys of the kinds with a count that only discovery knows."""
+        return sorted({kind.key for kind in self._served.get("/apis") if kind.scalable} - BUILT_IN.keys())
+
+    def default_namespace(self) -> str:
+        """The one that kubectl would use without `-n`."""
+        return default_namespace(self._connection, self.context)
+
+    def owned_workloads(self, place: Place) -> list[Workload]:
+        """Like `workloads`, but only those with an owner's label."""
+        kind = self.kind(place.kind)
+        return self.client.list(kind.path(place.namespace), functools.partial(read_workload, kind), selector=OWNER)
 
     def workloads(self, place: Place, since: float) -> list[Workload]:
         """Without their autoscalers and pods, and without the counts that only `/scale` can tell."""
@@ -108,8 +127,11 @@ class Cluster:
 
     def read_workload(self, known: Workload) -> Workload | None:
         """Whatever has that name now, if anything, with its count."""
-        kind = self.kind(known.kind)
-        path = kind.path(known.namespace, known.name)
+        return self.find_workload(Place(known.kind, known.namespace), known.name)
+
+    def find_workload(self, place: Place, name: str) -> Workload | None:
+        kind = self.kind(place.kind)
+        path = kind.path(place.namespace, name)
         # The object first: if the count is newer than its version, a write is refused and nothing is lost.
         raw = self._read(path)
         scale = self._read(f"{path}/scale") if raw and kind.through_scale else None
@@ -126,8 +148,10 @@ class Cluster:
         if step.writes_autoscaler and workload.autoscaler and step.autoscaler:
             version = writes.write_autoscaler(self.client, workload.autoscaler, step.autoscaler)
             self._remember(workload.autoscaler, replace(step.autoscaler, version=version, writers=((), ())))
-        if step.writes_workload and step.marks:
-            version = writes.write_workload(self.client, self.kind(workload.kind), workload, step.replicas, step.marks)
+        if step.writes_workload:
+            version = writes.write_workload(
+                self.client, self.kind(workload.kind), workload, step.replicas, step.marks, step.relabel, step.dropped
+            )
             bare = replace(step.result, version=version, writers=(), autoscaler=None, named_pods=None)
             self._remember(workload, replace(bare, as_created=bare.as_created and bare.replicas == workload.replicas))
 
@@ -135,8 +159,8 @@ class Cluster:
         path = CONFIG_MAPS.path(definitions.namespace, definitions.name)
         writes.patch(self.client, path, definitions.version, {"data": entries})
 
-    def leave_event(self, workload: Workload, message: str, correlation_id: str) -> None:
-        event = event_for(self.kind(workload.kind), workload, message, correlation_id)
+    def leave_event(self, workload: Workload, message: str, correlation_id: str, reason: str = SCHEDULED) -> None:
+        event = event_for(self.kind(workload.kind), workload, message, correlation_id, reason)
         self.client.create_once(EVENTS.path(workload.namespace), event)
 
     def give_up_fields(self, workload: Workload) -> None:

@@ -7,10 +7,12 @@ from tidescale.kube.kubeconfig import Json
 from tidescale.plan.original import FIELD_MANAGER
 from tidescale.plan.workload import Workload
 
+SCHEDULED = "ScheduledScale"
+
 _LONGEST_MESSAGE = 1024
 
 
-def event_for(kind: Kind, workload: Workload, message: str, correlation_id: str) -> Json:
+def event_for(kind: Kind, workload: Workload, message: str, correlation_id: str, reason: str = SCHEDULED) -> Json:
     # The real time even under TIDESCALE_NOW, because kubectl shows an Event's age.
     now = datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
     return {
@@ -26,7 +28,7 @@ def event_for(kind: Kind, workload: Workload, message: str, correlation_id: str)
             "uid": workload.uid,
         },
         "type": "Normal",
-        "reason": "ScheduledScale",
+        "reason": reason,
         "message": message[:_LONGEST_MESSAGE],
         "source": {"component": FIELD_MANAGER},
         "count": 1,

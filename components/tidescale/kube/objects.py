@@ -4,6 +4,7 @@ import json
 from collections.abc import Sequence
 
 from tidescale.kube.kubeconfig import Json
+from tidescale.plan.downscaler import DOWNTIME, EARLIER_PAUSE, SAVED, Leftover
 from tidescale.plan.headless import Definitions
 from tidescale.plan.marks import PREFIX
 from tidescale.plan.workload import Namespace, Writer
@@ -23,6 +24,19 @@ def read_definitions(raw: Json) -> Definitions:
 
 def our_annotations(metadata: Json) -> dict[str, str]:
     return {key: value for key, value in (metadata.get("annotations") or {}).items() if key.startswith(PREFIX)}
+
+
+def leftover_of(metadata: Json, path: Sequence[str] | None) -> Leftover | None:
+    """`path` leads from the object's root to the field that kube-downscaler changes, if that is known."""
+    annotations = metadata.get("annotations") or {}
+    if SAVED not in annotations:
+        return None
+    both = [[f"f:{key}" for key in keys] for keys in (("metadata", "annotations", SAVED), path or ())]
+    untouched = path is not None and any(
+        all(_at(entry.get("fieldsV1"), keys) is not None for keys in both)
+        for entry in metadata.get("managedFields") or ()
+    )
+    return Leftover(annotations[SAVED], annotations.get(DOWNTIME), untouched, annotations.get(EARLIER_PAUSE))
 
 
 def controller_of(metadata: Json) -> Json | None:

@@ -7,7 +7,7 @@ from datetime import datetime
 
 from tidescale.kube.kinds import Kind
 from tidescale.kube.kubeconfig import Json
-from tidescale.kube.objects import controller_of, our_annotations, writers_of
+from tidescale.kube.objects import controller_of, leftover_of, our_annotations, writers_of
 from tidescale.plan.kind import CRON_JOB, KRUISE_STATEFUL_SET, STATEFUL_SET
 from tidescale.plan.marks import APPLIED
 from tidescale.plan.members import Layout
@@ -42,6 +42,7 @@ def read_workload(kind: Kind, raw: Json, scale: Json | None = None) -> Workload:
         and (spec.get("persistentVolumeClaimRetentionPolicy") or {}).get("whenScaled") == "Delete",
         as_created=metadata.get("generation") == 1,
         layout=_layout(kind, metadata, spec) if is_set else None,
+        leftover=leftover_of(metadata, path and ("spec", *path)),
     )
     if kind.key == CRON_JOB:
         return replace(workload, ready_pods=replicas)

@@ -1,19 +1,28 @@
 """The writes of a step, each conditional on the version that was read."""
 
-import contextlib
+import random
+import time
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING
 
 from tidescale.kube.autoscalers import autoscaler_patch
-from tidescale.kube.client import Client
-from tidescale.kube.errors import RefusedError, StaleError
+from tidescale.kube.errors import ClusterError, RefusedError, StaleError
 from tidescale.kube.kinds import AUTOSCALERS, Kind
 from tidescale.kube.kubeconfig import Json
 from tidescale.kube.workloads import count_patch
+from tidescale.plan.downscaler import SAVED
 from tidescale.plan.marks import DECLARED_BY, Marks
 from tidescale.plan.original import FIELD_MANAGER
 from tidescale.plan.workload import Autoscaler, Workload
 
+if TYPE_CHECKING:
+    from tidescale.kube.client import Client
 
-def patch(client: Client, path: str, version: str, body: Json) -> str:
+ATTEMPTS = 10
+ALWAYS_STALE = f"it changed under each of {ATTEMPTS} writes. Find what keeps updating it, and run again."
+
+
+def patch(client: "Client", path: str, version: str, body: Json) -> str:
     """Returns the new version."""
     conditional = {**body, "metadata": {**body.get("metadata", {}), "resourceVersion": version}}
     try:
@@ -24,39 +33,66 @@ def patch(client: Client, path: str, version: str, body: Json) -> str:
         raise
 
 
-def write_autoscaler(client: Client, before: Autoscaler, after: Autoscaler) -> str:
+def write_autoscaler(client: "Client", before: Autoscaler, after: Autoscaler) -> str:
     path = AUTOSCALERS[before.kind].path(before.namespace, before.name)
     return patch(client, path, before.version, autoscaler_patch(before, after))
 
 
-def write_workload(client: Client, kind: Kind, workload: Workload, replicas: int, marks: Marks) -> str:
+def write_workload(
+    client: "Client",
+    kind: Kind,
+    workload: Workload,
+    replicas: int,
+    marks: Marks | None,
+    relabel: Mapping[str, str | None] | None = None,
+    dropped: Sequence[str] = (),
+) -> str:
+    """Without `marks`, the count stays."""
     path, version = kind.path(workload.namespace, workload.name), workload.version
-    labels: Json = {"metadata": {"labels": marks.labels()}}
-    if replicas == workload.replicas:
-        return patch(client, path, version, labels)
+    metadata = _metadata({**(marks.labels() if marks else {}), **(relabel or {})}, dropped)
+    if marks is None or replicas == workload.replicas:
+        return patch(client, path, version, metadata)
     count = {"spec": count_patch(kind, replicas)}
     if not kind.through_scale:
         # One write, so that the count never changes without its original being saved.
-        return patch(client, path, version, labels | count)
+        return patch(client, path, version, metadata | count)
 
     # The original goes first. Until the last write there is no applied count, so that a pass which is cut off
-    # leaves nothing that the next one could take for someone else's change.
+    # leaves nothing that the next one could take for someone else's change. Nor is there a hold on a half-done change.
     before = Marks.read(workload.labels)
     pending = Marks(marks.owner or before.owner, replicas if marks.original is None else marks.original)
-    version = patch(client, path, version, {"metadata": {"labels": pending.labels()}})
+    version = patch(client, path, version, _metadata(pending.labels(), [key for key in dropped if key == SAVED]))
     version = patch(client, f"{path}/scale", version, count)
-    return patch(client, path, version, labels)
+    return patch(client, path, version, metadata)
 
 
-def give_up_fields(client: Client, kind: Kind, workload: Workload) -> None:
+def give_up_fields(client: "Client", kind: Kind, workload: Workload) -> None:
     """Leave a workload that outlives its component to whoever declares it next, without a conflict over its count."""
     path = kind.path(workload.namespace, workload.name)
-    for _ in range(10):
-        metadata = client.get(path)["metadata"]
+    for attempt in range(ATTEMPTS):
+        try:
+            metadata = client.get(path)["metadata"]
+        except RefusedError as error:
+            if error.status == 404:
+                return
+            raise
         if metadata["uid"] != workload.uid or "deletionTimestamp" in metadata:
             return
         others = [entry for entry in metadata.get("managedFields") or () if entry.get("manager") != FIELD_MANAGER]
-        with contextlib.suppress(StaleError):
+        try:
             changes = {"managedFields": others, "labels": {DECLARED_BY: None}}
             patch(client, path, metadata["resourceVersion"], {"metadata": changes})
+        except StaleError:
+            step_aside(attempt)
+        else:
             return
+    raise ClusterError(f"{workload} is released, but still has the label {DECLARED_BY}, because {ALWAYS_STALE}")
+
+
+def step_aside(attempt: int) -> None:
+    """Between two attempts, so as not to keep meeting the same other writer."""
+    time.sleep(random.uniform(0, 0.02 * attempt))
+
+
+def _metadata(labels: Mapping[str, str | None], dropped: Sequence[str]) -> Json:
+    return {"metadata": {"labels": labels} | ({"annotations": dict.fromkeys(dropped)} if dropped else {})}

@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 
 from tidescale.plan.marks import APPLIED, ORIGINAL, OURS, OWNER, Marks
 from tidescale.plan.original import count_due, find_original, is_fixed
-from tidescale.plan.workload import HPA, SCALED_OBJECT, Autoscaler
+from tidescale.plan.workload import HPA, SCALED_OBJECT, Autoscaler, Writer
 from tidescale.schedule import Replicas
 
 FIELDS = {HPA: ("minReplicas", "maxReplicas"), SCALED_OBJECT: ("minReplicaCount", "maxReplicaCount")}
@@ -36,8 +36,24 @@ def effective(autoscaler: Autoscaler, bounds: _Pair | None = None) -> tuple[int,
     return usual_low if low is None else low, usual_high if high is None else high
 
 
+def described(autoscaler: Autoscaler | None) -> dict[str, object] | None:
+    """As the commands' JSON has it."""
+    if autoscaler is None:
+        return None
+    low, high = effective(autoscaler)
+    paused = autoscaler.frozen or autoscaler.paused_at is not None
+    return {"kind": autoscaler.kind, "name": autoscaler.name, "min": low, "max": high, "paused": paused}
+
+
 def is_paused_by_another(autoscaler: Autoscaler) -> bool:
-    return autoscaler.frozen or (autoscaler.paused_at is not None and not _is_our_pause(autoscaler))
+    return autoscaler.frozen or (autoscaler.paused_at is not None and not _may_lift_pause(autoscaler))
+
+
+def changed_by(autoscaler: Autoscaler) -> tuple[Writer, ...] | None:
+    """Who has moved the bounds from where we put them. None if nobody has."""
+    applied = _read(autoscaler.labels.get(APPLIED, ""))
+    moved = [end for end in (0, 1) if applied and effective(autoscaler)[end] != effective(autoscaler, applied)[end]]
+    return tuple(writer for end in moved for writer in autoscaler.writers[end]) if moved else None
 
 
 def adjust(autoscaler: Autoscaler, due: Replicas, owner: str | None) -> Adjustment:
@@ -49,15 +65,33 @@ def adjust(autoscaler: Autoscaler, due: Replicas, owner: str | None) -> Adjustme
     bounds = (original[0] if low == own[0] else low, original[1] if high == own[1] else high)
 
     pausing = is_zero(due) and autoscaler.kind == SCALED_OBJECT
-    paused_at = "0" if pausing else None if _is_our_pause(autoscaler) else autoscaler.paused_at
+    paused_at = "0" if pausing else None if _may_lift_pause(autoscaler) else autoscaler.paused_at
     labels = {key: value for key, value in autoscaler.labels.items() if key not in OURS}
     if owner is not None and (pausing or bounds != original or (is_fixed(due) and not is_zero(due))):
         labels |= {OWNER: owner, ORIGINAL: _written(original), APPLIED: _written(bounds) + _PAUSED * pausing}
     if autoscaler.idles and low > own[0]:
         warnings.append(f"its {autoscaler} has an idleReplicaCount, so KEDA keeps no floor while no trigger is active.")
-    return Adjustment(
-        replace(autoscaler, bounds=bounds, labels=labels, paused_at=paused_at), " ".join(warnings) or None
-    )
+    if autoscaler.leftover:
+        taken = _inherited_floor(autoscaler) is not None or _inherits_pause(autoscaler)
+        warnings.append(f"on its {autoscaler}, {autoscaler.leftover.remark(taken)}")
+    after = replace(autoscaler, bounds=bounds, labels=labels, paused_at=paused_at, leftover=None)
+    return Adjustment(after, " ".join(warnings) or None)
+
+
+def only_raised(before: Autoscaler, after: Autoscaler, owner: str) -> Autoscaler:
+    """An adjustment that lifts a pause, without whatever it would lower."""
+    raises = [new > old for old, new in zip(effective(before), effective(after), strict=True)]
+    if not any(raises) and before.paused_at == after.paused_at:
+        return before
+
+    def raised(rest: _Pair) -> _Pair:
+        return after.bounds[0] if raises[0] else rest[0], after.bounds[1] if raises[1] else rest[1]
+
+    # A bound that stays keeps its applied value too, so that the next pass still sees whose it is.
+    applied = raised(_read(before.labels.get(APPLIED, "")) or before.bounds)
+    original = after.labels.get(ORIGINAL, _written(after.bounds))
+    labels = {**after.labels, OWNER: owner, ORIGINAL: original, APPLIED: _written(applied)}
+    return replace(after, bounds=raised(before.bounds), labels=labels)
 
 
 def with_owner(autoscaler: Autoscaler | None, owner: str) -> Autoscaler | None:
@@ -68,16 +102,33 @@ def with_owner(autoscaler: Autoscaler | None, owner: str) -> Autoscaler | None:
 
 def settings(autoscaler: Autoscaler | None) -> object:
     """All that a pass may change."""
-    return autoscaler and (autoscaler.bounds, autoscaler.paused_at, [autoscaler.labels.get(key) for key in OURS])
+    if autoscaler is None:
+        return None
+    return autoscaler.bounds, autoscaler.paused_at, [autoscaler.labels.get(key) for key in OURS], autoscaler.leftover
 
 
-def _is_our_pause(autoscaler: Autoscaler) -> bool:
-    return autoscaler.paused_at == "0" and autoscaler.labels.get(APPLIED, "").endswith(_PAUSED)
+def _may_lift_pause(autoscaler: Autoscaler) -> bool:
+    ours = autoscaler.paused_at == "0" and autoscaler.labels.get(APPLIED, "").endswith(_PAUSED)
+    return ours or _inherits_pause(autoscaler)
+
+
+def _inherits_pause(autoscaler: Autoscaler) -> bool:
+    # The saved value says nothing here: what stands for "not paused" differs between py-kube-downscaler's releases.
+    leftover, paused_at = autoscaler.leftover, autoscaler.paused_at
+    return bool(leftover and paused_at is not None and leftover.earlier_pause is None and leftover.explains(paused_at))
+
+
+def _inherited_floor(autoscaler: Autoscaler) -> int | None:
+    if autoscaler.kind != HPA or autoscaler.leftover is None or ORIGINAL in autoscaler.labels:
+        return None
+    low, high = effective(autoscaler)
+    saved = autoscaler.leftover.saved_above(low)
+    return None if saved is None else min(saved, high)
 
 
 def _original_bounds(autoscaler: Autoscaler, due: Replicas) -> tuple[_Pair, list[str]]:
     if ORIGINAL not in autoscaler.labels:
-        return autoscaler.bounds, []
+        return (_inherited_floor(autoscaler) or autoscaler.bounds[0], autoscaler.bounds[1]), []
     saved, applied = _read(autoscaler.labels[ORIGINAL]), _read(autoscaler.labels.get(APPLIED, ""))
     if saved is None:
         raise ValueError(

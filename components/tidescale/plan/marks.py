@@ -29,10 +29,10 @@ class Marks:
     @classmethod
     def read(cls, labels: Mapping[str, str]) -> "Marks":
         """Raises `ValueError` if the saved original is not a count."""
-        original = _count(labels.get(ORIGINAL))
+        original = read_count(labels.get(ORIGINAL))
         if original is None and ORIGINAL in labels:
             raise ValueError(f"its label {ORIGINAL} is {labels[ORIGINAL]!r}, which is not a count")
-        return cls(labels.get(OWNER) or None, original, _count(labels.get(APPLIED)))
+        return cls(labels.get(OWNER) or None, original, read_count(labels.get(APPLIED)))
 
     def labels(self) -> dict[str, str | None]:
         """Each of our labels, with None for one that must be absent."""
@@ -50,5 +50,5 @@ def new_owner_id(hint: str) -> str:
     return f"{readable}-{random}" if readable else random
 
 
-def _count(text: str | None) -> int | None:
+def read_count(text: str | None) -> int | None:
     return int(text) if text and text.isdecimal() and int(text) <= _LARGEST_COUNT else None

@@ -2,11 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from datetime import datetime
 
-from tidescale.plan.autoscaling import adjust, effective, is_paused_by_another, with_owner
-from tidescale.plan.marks import DECLARED_BY, OWNER, Marks
+from tidescale.plan.autoscaling import adjust, is_paused_by_another, with_owner
+from tidescale.plan.downscaler import SAVED
+from tidescale.plan.marks import DECLARED_BY, ORIGINAL, OWNER, Marks
 from tidescale.plan.scaler import Scaler
-from tidescale.plan.sizing import sized
+from tidescale.plan.sizing import released, sized
 from tidescale.plan.step import Action, Plan, Step
 from tidescale.plan.target import Target, matches, places
 from tidescale.plan.wishes import EXCLUDE, Wishes, read_wishes
@@ -63,9 +65,13 @@ def plan_step(
 
 
 def plan_stray(scaler: Scaler, autoscaler: Autoscaler) -> Step:
+    return release_stray(autoscaler, scaler.now)
+
+
+def release_stray(autoscaler: Autoscaler, now: datetime) -> Step:
     """Give an autoscaler its own bounds back when its workload has gone. It stands in for that in the step."""
     stand_in = Workload(
-        autoscaler.kind, autoscaler.namespace, autoscaler.name, autoscaler.uid, "", scaler.now, 0, autoscaler=autoscaler
+        autoscaler.kind, autoscaler.namespace, autoscaler.name, autoscaler.uid, "", now, 0, autoscaler=autoscaler
     )
     step = Step(stand_in, Action.RELEASE, "its workload has gone", 0)
     try:
@@ -103,26 +109,41 @@ def _leave_to(owner: str, if_ours: Step, namespace: Namespace | None, peers: Seq
 
 
 def _take(scaler: Scaler, workload: Workload, target: Target, wishes: Wishes) -> Step:
-    spared = Step(workload, Action.SPARE, "", workload.replicas, order=target.order)
+    spared = Step(workload, Action.SPARE, "", workload.replicas, order=target.order, wishes=wishes)
     if wishes.held_until is not None:
         return replace(spared, reason=f"held until {scaler.local(wishes.held_until)}")
     if wishes.unreadable is not None:
         return replace(spared, reason="a mark cannot be read", warning=f"left as it is, because {wishes.unreadable}.")
     if workload.autoscaler is not None and is_paused_by_another(workload.autoscaler):
-        return replace(spared, reason=f"someone else has paused its {workload.autoscaler}")
-    if scaler.grace and scaler.now - workload.created < scaler.grace and not workload.has_saved_original:
+        reason = f"someone else has paused its {workload.autoscaler}"
+        return replace(spared, reason=reason, warning=_about_earlier_pause(workload.autoscaler))
+    if (junk := workload.leftover) and junk.count is None and not workload.replicas and ORIGINAL not in workload.labels:
+        # Taking it would make 0 its original.
+        warning = f"left as it is, because its annotation {SAVED} is {junk.text[:40]!r}. Set that to its own count."
+        return replace(spared, reason="kube-downscaler's count cannot be read", warning=warning)
+    if scaler.grace and scaler.now - workload.created < scaler.grace and workload.is_at_its_original:
         return replace(spared, reason="it is new, and within its grace", marks=Marks(scaler.owner))
 
     declared = scaler.declared.original_for(workload) if scaler.declared else None
     step = sized(
         replace(spared, action=Action.SCALE, reason=scaler.reason), scaler.due.replicas, scaler.owner, declared
     )
-    if _deletes_volumes(step, target):
+    if step.deletes_volumes and not target.allow_volume_deletion:
         return step.failed(
             "shrinking it would delete volumes, because its persistentVolumeClaimRetentionPolicy.whenScaled is "
             "Delete. Set that to Retain, or set allow_volume_deletion=True."
         )
     return step
+
+
+def _about_earlier_pause(autoscaler: Autoscaler) -> str | None:
+    earlier = autoscaler.leftover and autoscaler.leftover.earlier_pause
+    if not earlier or earlier == autoscaler.paused_at:
+        return None
+    return (
+        f"left as it is, because someone had paused its {autoscaler} at {earlier[:40]} before kube-downscaler did. "
+        "Put that pause back, or lift it."
+    )
 
 
 def _let_go(
@@ -151,19 +172,4 @@ def _release(scaler: Scaler, workload: Workload, target: Target | None, reason: 
     # One that has left its component has the count that its new manifest declares, or else its saved one.
     declared = scaler.declared.original_for(workload) if scaler.declared and target and not scaler.leaving else None
     step = Step(workload, Action.RELEASE, reason, workload.replicas, order=target.order if target else None)
-    step = sized(step, "original", None, declared)
-    if not _deletes_volumes(step, target):
-        return replace(step, warning=None)
-    way = f"kubectl scale {workload.kubectl_name} --replicas={step.expected}"
-    if (autoscaler := step.autoscaler) is not None:
-        low, high = effective(autoscaler)
-        way = f"set the ceiling of its {autoscaler} back to {high}"
-        step = replace(step, autoscaler=replace(autoscaler, bounds=(autoscaler.bounds[0], max(low, workload.replicas))))
-    warning = (
-        f"released at its present count, because going back to {step.expected} would delete volumes. To do that: {way}"
-    )
-    return replace(step, replicas=workload.replicas, left_to_keda=None, warning=warning)
-
-
-def _deletes_volumes(step: Step, target: Target | None) -> bool:
-    return step.change < 0 and step.workload.loses_volumes and not (target and target.allow_volume_deletion)
+    return released(step, bool(target and target.allow_volume_deletion), declared)

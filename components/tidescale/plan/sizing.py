@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 from tidescale.plan.autoscaling import adjust, effective, is_zero
+from tidescale.plan.downscaler import SAVED
 from tidescale.plan.kind import CRON_JOB
 from tidescale.plan.marks import ORIGINAL, Marks
 from tidescale.plan.original import Original, count_due, find_original, is_fixed
@@ -20,10 +21,15 @@ def sized(step: Step, due: Replicas, owner: str | None, declared: int | None = N
         marks = Marks.read(workload.labels)
     except ValueError as error:
         return step.failed(f"{error}. Put it right: kubectl label --overwrite {workload.kubectl_name} {ORIGINAL}=COUNT")
+    if (inherited := workload.inherited) is not None:
+        marks = Marks(marks.owner, 1 if workload.kind == CRON_JOB else inherited, workload.replicas)
     field = "suspend" if workload.kind == CRON_JOB else "replicas"
     found = find_original(workload.replicas, marks, workload.writers, due, field)
     original = found if declared is None else Original(declared)
     step = replace(step, warning=original.warning)
+    if workload.leftover is not None:
+        remark = workload.leftover.remark(taken=inherited is not None)
+        step = replace(step, dropped=(*step.dropped, SAVED), warning=" ".join(filter(None, (step.warning, remark))))
     if workload.autoscaler is not None:
         if declared not in (None, found.count) and workload.replicas and not workload.as_created:
             step = replace(
@@ -39,6 +45,23 @@ def sized(step: Step, due: Replicas, owner: str | None, declared: int | None = N
         # Never above its own state, so that only a suspension of ours is ever lifted.
         return _with_count(step, owner, min(count, original.count), original.count)
     return _with_count(step, owner, count, original.count, save=is_fixed(due))
+
+
+def released(step: Step, allow_volume_deletion: bool, declared: int | None = None) -> Step:
+    """Give everything back, except a count that would cost volumes."""
+    workload = step.workload
+    step = sized(step, "original", None, declared)
+    if allow_volume_deletion or not step.deletes_volumes:
+        return replace(step, warning=None)
+    way = f"kubectl scale {workload.kubectl_name} --replicas={step.expected}"
+    if (autoscaler := step.autoscaler) is not None:
+        low, high = effective(autoscaler)
+        way = f"set the ceiling of its {autoscaler} back to {high}"
+        step = replace(step, autoscaler=replace(autoscaler, bounds=(autoscaler.bounds[0], max(low, workload.replicas))))
+    warning = (
+        f"released at its present count, because going back to {step.expected} would delete volumes. To do that: {way}"
+    )
+    return replace(step, replicas=workload.replicas, left_to_keda=None, warning=warning)
 
 
 def _with_count(step: Step, owner: str | None, count: int, original: int, save: bool = False) -> Step:

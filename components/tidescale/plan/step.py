@@ -1,10 +1,13 @@
 """A plan is data: a preview prints it, a pass executes it, tests compare it."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 from enum import StrEnum
 
 from tidescale.plan.autoscaling import settings
+from tidescale.plan.downscaler import SAVED
 from tidescale.plan.marks import OURS, Marks
+from tidescale.plan.wishes import Wishes
 from tidescale.plan.workload import Autoscaler, Workload
 
 
@@ -28,7 +31,7 @@ class Step:
     reason: str
     replicas: int
     marks: Marks | None = None
-    """Our labels afterwards. None leaves the workload untouched."""
+    """Our labels afterwards. None leaves them and the count untouched."""
     order: int | None = None
     warning: str | None = None
     failure: str | None = None
@@ -36,6 +39,12 @@ class Step:
     """The workload's autoscaler afterwards. None leaves it untouched."""
     left_to_keda: int | None = None
     """The count that KEDA will set, once its ScaledObject has been changed."""
+    relabel: Mapping[str, str | None] = field(default_factory=dict)
+    """The users' marks that an override sets, or with None removes."""
+    dropped: tuple[str, ...] = ()
+    """The annotations to remove."""
+    wishes: Wishes = field(default_factory=Wishes)
+    """What the users' marks ask for, once the step is taken."""
 
     @property
     def expected(self) -> int:
@@ -47,10 +56,19 @@ class Step:
 
     @property
     def writes_workload(self) -> bool:
+        if not self.is_noted_on(self.workload):
+            return True
         if self.marks is None:
             return False
         labels = {label: self.workload.labels.get(label) for label in OURS}
         return self.replicas != self.workload.replicas or self.marks.labels() != labels
+
+    def is_noted_on(self, workload: Workload) -> bool:
+        """Whether `relabel` and `dropped` have nothing left to do there."""
+        relabelled = all(workload.labels.get(label) == value for label, value in self.relabel.items())
+        return relabelled and not any(
+            workload.leftover if key == SAVED else key in workload.annotations for key in self.dropped
+        )
 
     @property
     def writes_autoscaler(self) -> bool:
@@ -68,13 +86,25 @@ class Step:
         return self.change != 0 or bool(moved)
 
     @property
+    def deletes_volumes(self) -> bool:
+        return self.change < 0 and self.workload.loses_volumes
+
+    @property
     def result(self) -> Workload:
         """The workload as this step leaves it."""
         workload = self.workload
+        labels = workload.labels if self.marks is None else self.marks.onto(workload.labels)
+        if self.relabel or self.dropped:
+            labels = {label: value for label, value in {**labels, **self.relabel}.items() if value is not None}
+            workload = replace(
+                workload,
+                annotations={key: value for key, value in workload.annotations.items() if key not in self.dropped},
+                leftover=None if SAVED in self.dropped else workload.leftover,
+            )
         return replace(
             workload,
             replicas=self.replicas,
-            labels=workload.labels if self.marks is None else self.marks.onto(workload.labels),
+            labels=labels,
             autoscaler=self.autoscaler or workload.autoscaler,
             status_is_current=workload.status_is_current and self.replicas == workload.replicas,
         )
@@ -85,7 +115,7 @@ class Step:
 
     def failed(self, cause: str) -> "Step":
         untouched = replace(self, replicas=self.workload.replicas, marks=None, autoscaler=None, left_to_keda=None)
-        return replace(untouched, failure=cause)
+        return replace(untouched, relabel={}, dropped=(), failure=cause)
 
 
 @dataclass(frozen=True)

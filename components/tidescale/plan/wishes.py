@@ -2,8 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from datetime import UTC, datetime, time
-from zoneinfo import ZoneInfo
+from datetime import UTC, datetime, time, tzinfo
 
 from tidescale.plan.workload import Namespace, Workload
 from tidescale.schedule.instants import read_date_time
@@ -16,16 +15,45 @@ _NO = ("false", "no", "off", "0")
 
 
 @dataclass(frozen=True, slots=True)
+class Mark:
+    key: str
+    sort: str
+    """`label` or `annotation`."""
+    on_namespace: bool
+
+    def __str__(self) -> str:
+        whose = "its namespace's" if self.on_namespace else "its"
+        return f"{whose} {self.sort} {self.key}"
+
+    @property
+    def place(self) -> str:
+        return f"namespace {self.sort}" if self.on_namespace else self.sort
+
+
+@dataclass(frozen=True, slots=True)
+class Hold:
+    until: datetime
+    mark: Mark
+
+
+@dataclass(frozen=True, slots=True)
 class Wishes:
     excluded: bool = False
     held_until: datetime | None = None
     """The end of the longest hold that is still running."""
     unreadable: str | None = None
     """What is wrong with a mark. Whoever set it wanted us to keep off, so we do."""
+    last_hold: Hold | None = None
+    """The hold that ends last, even if it is over."""
 
 
-def read_wishes(workload: Workload, namespace: Namespace | None, now: datetime, zone: ZoneInfo) -> Wishes:
-    excluded, ends, unreadable = False, [], None
+def hold_label(until: datetime) -> str:
+    """A label cannot hold a colon."""
+    return until.astimezone(UTC).strftime("%Y%m%dT%H%M%SZ")
+
+
+def read_wishes(workload: Workload, namespace: Namespace | None, now: datetime, zone: tzinfo) -> Wishes:
+    excluded, holds, unreadable = False, [], None
     for where, value in _found(EXCLUDE, workload, namespace):
         if value.lower() in _YES:
             excluded = True
@@ -33,22 +61,23 @@ def read_wishes(workload: Workload, namespace: Namespace | None, now: datetime, 
             unreadable = f"{where} is {value!r}. Set it to true, or remove it"
     for where, value in _found(HOLD_UNTIL, workload, namespace):
         try:
-            ends.append(_instant(value, zone))
+            holds.append(Hold(_instant(value, zone), where))
         except (ValueError, OverflowError):
             unreadable = f"{where} is {value!r}. Set it to an instant such as 20270105T003000Z, or remove it"
-    return Wishes(excluded, max((end for end in ends if end > now), default=None), unreadable)
+    last = max(holds, key=lambda hold: hold.until, default=None)
+    return Wishes(excluded, last.until if last and last.until > now else None, unreadable, last)
 
 
-def _found(key: str, workload: Workload, namespace: Namespace | None) -> Iterator[tuple[str, str]]:
-    for whose, source in (("its", workload), ("its namespace's", namespace)):
+def _found(key: str, workload: Workload, namespace: Namespace | None) -> Iterator[tuple[Mark, str]]:
+    for source in (workload, namespace):
         if source is None:
             continue
         for sort, marks in (("label", source.labels), ("annotation", source.annotations)):
             if key in marks:
-                yield f"{whose} {sort} {key}", marks[key].strip()
+                yield Mark(key, sort, source is namespace), marks[key].strip()
 
 
-def _instant(text: str, zone: ZoneInfo) -> datetime:
+def _instant(text: str, zone: tzinfo) -> datetime:
     """One without an offset is in the schedule's zone."""
     found = read_date_time(text)
     if found is None:

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import NamedTuple
 
+from tidescale.plan.downscaler import Leftover
 from tidescale.plan.marks import DECLARED_BY, ORIGINAL, OWNER
 from tidescale.plan.members import Layout, Pod
 
@@ -58,6 +59,7 @@ class Autoscaler:
     deleting: bool = False
     from_keda: bool = False
     """A ScaledObject's own autoscaler, which has a copy of its labels and is never ours to change."""
+    leftover: Leftover | None = None
 
     def __str__(self) -> str:
         return f"{self.kind} {self.name}"
@@ -93,6 +95,7 @@ class Workload:
     """The pods that have the name of one of a StatefulSet's members. None if pods were not read."""
     problem: str | None = None
     """Why not enough is known about it to change it."""
+    leftover: Leftover | None = None
 
     def __str__(self) -> str:
         return f"{self.namespace}/{self.kind.lower()}/{self.name}"
@@ -114,7 +117,22 @@ class Workload:
 
     @property
     def has_saved_original(self) -> bool:
-        return ORIGINAL in self.labels or (self.autoscaler is not None and ORIGINAL in self.autoscaler.labels)
+        return ORIGINAL in self.labels or self.inherited is not None or self._has_saved_bounds
+
+    @property
+    def is_at_its_original(self) -> bool:
+        """Whether forgetting what is saved would lose nothing."""
+        same = self.labels.get(ORIGINAL, str(self.replicas)) == str(self.replicas)
+        return same and self.inherited is None and not self._has_saved_bounds
+
+    @property
+    def _has_saved_bounds(self) -> bool:
+        return self.autoscaler is not None and (ORIGINAL in self.autoscaler.labels or bool(self.autoscaler.leftover))
+
+    @property
+    def inherited(self) -> int | None:
+        """The count that kube-downscaler saved, if it left the workload asleep. One of our own comes first."""
+        return self.leftover.saved_above(self.replicas) if self.leftover and ORIGINAL not in self.labels else None
 
     @property
     def owner(self) -> str | None:

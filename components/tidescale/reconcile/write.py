@@ -1,12 +1,11 @@
 """Carries out one step, planning it again whenever an object has changed since it was read."""
 
-import random
-import time
 from collections.abc import Callable
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from tidescale.kube.errors import ClusterError, StaleError
+from tidescale.kube.writes import ALWAYS_STALE, ATTEMPTS, step_aside
 from tidescale.plan.autoscaling import settings
 from tidescale.plan.marks import OURS
 from tidescale.plan.step import Step
@@ -15,7 +14,7 @@ from tidescale.plan.workload import Workload
 if TYPE_CHECKING:
     from tidescale.kube.cluster import Cluster
 
-ATTEMPTS = 10
+__all__ = ["ATTEMPTS", "carry_out"]
 
 
 def carry_out(
@@ -33,7 +32,7 @@ def carry_out(
             try:
                 cluster.write(step)
             except StaleError:
-                time.sleep(random.uniform(0, 0.02 * attempt))
+                step_aside(attempt)
             else:
                 return told
             fresh = _read_again(cluster, step.workload)
@@ -45,7 +44,7 @@ def carry_out(
             step, told = again, _with_what_was_done(told, again)
     except ClusterError as error:
         return step.failed(str(error))
-    return step.failed(f"it changed under each of {ATTEMPTS} writes. Find what keeps updating it, and run again.")
+    return step.failed(ALWAYS_STALE)
 
 
 def _read_again(cluster: "Cluster", known: Workload) -> Workload | None:
@@ -65,13 +64,13 @@ def _is_result_of(step: Step, workload: Workload) -> bool:
     def state(one: Workload) -> object:
         return one.uid, one.replicas, [one.labels.get(label) for label in OURS], settings(one.autoscaler)
 
-    return state(step.result) == state(workload)
+    return state(step.result) == state(workload) and step.is_noted_on(workload)
 
 
 def _with_what_was_done(earlier: Step, again: Step) -> Step:
     """Where a step takes several writes and only some arrived, its report still starts from the state before them."""
     before, now = earlier.workload, again.workload
-    if again.marks is None or before.uid != now.uid:
+    if (again.marks is None and not again.relabel) or before.uid != now.uid:
         return again
     if now.replicas == earlier.expected:
         now = replace(now, replicas=before.replicas)

@@ -1,9 +1,13 @@
 """Runs a pass that only observes, for each scaler of a stack, from outside Pulumi."""
 
 import dataclasses
-from datetime import datetime
+from collections.abc import Sequence
+from datetime import datetime, timedelta
 
 from tidescale.kube.errors import ClusterError
+from tidescale.plan.autoscaling import described
+from tidescale.plan.standing import conflict, is_pending, next_change, pending_since
+from tidescale.plan.step import Action, Step
 from tidescale.reconcile.balancer import with_status
 from tidescale.reconcile.one_pass import Mode, reconcile
 from tidescale.reconcile.report import Report
@@ -11,33 +15,75 @@ from tidescale.reconcile.run import Run
 from tidescale.resources import outputs, state
 from tidescale.resources.deployed import deployed_scalers
 from tidescale.resources.state import Props
+from tidescale.schedule import Schedule
+from tidescale.schedule.instants import format_instant, parse_instant
+from tidescale.schedule.spans import Span, spans
+
+_LOOK_BACK = timedelta(days=31)
+"""How far beyond the grace a delay is measured."""
 
 
-def inspect_stack(stack: str | None, now: datetime) -> list[Props]:
-    scalings = deployed_scalers(stack)
+def inspect_stack(stack: str | None, now: datetime, grace: timedelta) -> list[Props]:
+    """A change that has waited for longer than `grace` is overdue."""
+    return inspect_scalers(deployed_scalers(stack), now, grace)
+
+
+def inspect_scalers(scalings: Sequence[Props], now: datetime, grace: timedelta) -> list[Props]:
     run = Run()
     for props in scalings:
         run.announce(state.read_scaler(props, now), state.read_identity(props))
-    return [_inspect(run, props, now) for props in scalings]
+    return [_described(props, _observe(run, props, now), grace) for props in scalings]
 
 
-def _inspect(run: Run, props: Props, now: datetime) -> Props:
+def _observe(run: Run, props: Props, now: datetime) -> Report:
     scaler = state.read_scaler(props, now, props)
     try:
         cluster = run.cluster(state.read_connection(props).overridden(), state.read_identity(props))
     except ClusterError as error:
-        report = Report(scaler, applied=False, failures=(str(error),))
-    else:
-        report = reconcile(run, cluster, scaler, Mode.OBSERVE, 0, state.read_history(props))
-        if balancer := props.get("balancer"):
-            report = with_status(cluster, report, balancer["service"])
-    steps = (step for step in report.steps if not step.workload.stands_in)
+        return Report(scaler, applied=False, failures=(str(error),))
+    report = reconcile(run, cluster, scaler, Mode.OBSERVE, 0, state.read_history(props))
+    return with_status(cluster, report, props["balancer"]["service"]) if props.get("balancer") else report
+
+
+def _described(props: Props, report: Report, grace: timedelta) -> Props:
+    scaler, now = report.scaler, report.scaler.now
+    steps = [step for step in report.steps if not step.workload.stands_in]
+    last_applied = parse_instant(props["last_applied"]) if props.get("last_applied") else None
+    past: list[Span] = []
+    if any(map(is_pending, steps)):
+        start = now - grace - _LOOK_BACK
+        start = last_applied if last_applied and start < last_applied < now else start
+        past += spans(Schedule.model_validate(props["schedule"]), start, now)
+
+    def row(step: Step) -> Props:
+        since = pending_since(scaler, step, past, last_applied) if is_pending(step) else None
+        hold = step.wishes.last_hold if step.wishes.held_until else None
+        return {
+            **outputs.row(step, applied=False),
+            "due": step.expected,
+            "rule": scaler.due.rule if step.action is Action.SCALE else None,
+            "next_change": _written(next_change(scaler, step)),
+            "autoscaler": described(step.workload.autoscaler),
+            "autoscaler_due": described(step.result.autoscaler),
+            "held_until": _written(step.wishes.held_until),
+            "held_by": hold and hold.mark.place,
+            "conflict": conflict(scaler, step),
+            "pending_since": _written(since),
+            "overdue": since is not None and now - since > grace,
+        }
+
+    rows = list(map(row, steps))
     return {
         "name": scaler.name,
         **outputs.of_due(scaler.due),
         "last_applied": props.get("last_applied"),
-        "workloads": [{**outputs.row(step, applied=False), "due": step.expected} for step in steps],
+        "overdue": sum(one["overdue"] for one in rows),
+        "workloads": rows,
         "load_balancer": dataclasses.asdict(report.status) if report.status else None,
         "warnings": report.all_warnings(),
         "errors": report.all_failures(),
     }
+
+
+def _written(instant: datetime | None) -> str | None:
+    return None if instant is None else format_instant(instant.replace(microsecond=0))

@@ -1,0 +1,89 @@
+"""What an override did or would do, in words and as JSON."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+from zoneinfo import ZoneInfo
+
+from tidescale.cli.hold_end import local, unambiguous
+from tidescale.plan.autoscaling import described
+from tidescale.plan.override import Override, Verb
+from tidescale.plan.selector import EVERYTHING
+from tidescale.plan.step import Action, Step
+from tidescale.reconcile.override import Outcome, changes
+from tidescale.schedule.instants import format_instant
+
+if TYPE_CHECKING:
+    from tidescale.kube.cluster import Cluster
+
+_WORDS = {
+    Verb.WAKE: ("woke", "would wake"),
+    Verb.SLEEP: ("put to sleep", "would put to sleep"),
+    Verb.HOLD: ("held", "would hold"),
+    Verb.RESUME: ("resumed", "would resume"),
+    Verb.RELEASE: ("released", "would release"),
+}
+
+
+@dataclass(frozen=True)
+class Output:
+    cluster: "Cluster"
+    override: Override
+    outcome: Outcome
+    dry_run: bool
+    zone: ZoneInfo | None
+
+    def lines(self) -> Iterator[str]:
+        override, namespace = self.override, self.outcome.namespace
+        context = f"context {self.cluster.context}" if self.cluster.context else "this pod's cluster"
+        where = "all namespaces but kube-*" if namespace == EVERYTHING else f"namespace {namespace}"
+        yield f"{context} ({self.cluster.client.server}), {where}{'; a dry run' * self.dry_run}"
+        done = [step for step in self.outcome.steps if _outcome(step) == "done"]
+        for step in done:
+            end = step.wishes.held_until
+            other = f", held until {local(end, self.zone)}" if end and override.until and end != override.until else ""
+            yield f"  {_WORDS[override.verb][self.dry_run]} {step.workload}: {changes(step)}{other}"
+        for note in self.outcome.left_alone():
+            yield f"  left alone {note}"
+        if override.until and any(step.wishes.held_until == override.until for step in done):
+            end_text = unambiguous(override.until, override.now, self.zone)
+            yield f"The hold {'would end' if self.dry_run else 'ends'} at the first pass after {end_text}."
+        elif done and override.verb is Verb.RESUME and not self.dry_run:
+            yield "The next pass applies the schedule."
+
+    def problems(self) -> Iterator[str]:
+        yield from (f"warning: {text}" for text in self.outcome.all_warnings())
+        yield from (f"error: {text}" for text in self.outcome.all_failures())
+
+    def data(self) -> dict[str, Any]:
+        override, outcome = self.override, self.outcome
+        return {
+            "command": override.verb.value,
+            "dry_run": self.dry_run,
+            "context": self.cluster.context,
+            "server": self.cluster.client.server,
+            "namespace": None if outcome.namespace == EVERYTHING else outcome.namespace,
+            "until": format_instant(override.until) if override.until else None,
+            "workloads": list(map(_row, outcome.steps)),
+            "warnings": outcome.all_warnings(),
+            "errors": outcome.all_failures(),
+        }
+
+
+def _outcome(step: Step) -> str:
+    return "failed" if step.failure else "skipped" if step.action is Action.SKIP else "done"
+
+
+def _row(step: Step) -> dict[str, Any]:
+    workload, outcome, end = step.workload, _outcome(step), step.wishes.held_until
+    return {
+        "kind": workload.kind,
+        "namespace": workload.namespace,
+        "name": workload.name,
+        "outcome": outcome,
+        "reason": None if outcome == "done" else step.failure or step.reason,
+        "replicas_before": None if workload.stands_in else workload.replicas,
+        "replicas": None if workload.stands_in else step.expected,
+        "autoscaler": described(step.result.autoscaler),
+        "held_until": format_instant(end) if end else None,
+    }

@@ -1,0 +1,138 @@
+"""`tidescale wake`, `sleep`, `hold`, `resume` and `release`: act on workloads at once, with only a kubeconfig."""
+
+import argparse
+import json
+import sys
+from datetime import UTC
+from typing import TYPE_CHECKING
+
+from tidescale.cli import options
+from tidescale.errors import InputError
+
+if TYPE_CHECKING:
+    from zoneinfo import ZoneInfo
+
+    from tidescale.plan.override import Override
+
+_THEN = "The first pass after that time applies the schedule again."
+_COMMANDS = {
+    "wake": (
+        "wake workloads now, for a while",
+        f"Raise workloads to their original counts, and hold them there. It never shrinks one. {_THEN}",
+        "deploy/web -n staging --for 2h",
+    ),
+    "sleep": (
+        "put workloads to sleep now, for a while",
+        f"Take workloads to zero, and hold them there. It refuses one that no scaler would wake. {_THEN}",
+        "-l tier=web -n staging --until 08:00",
+    ),
+    "hold": (
+        "keep the schedule off workloads, for a while",
+        f"Keep passes from changing workloads' counts and their autoscalers' bounds. {_THEN}",
+        "--all -n shop --for 4h",
+    ),
+    "resume": (
+        "end a wake, a sleep or a hold",
+        "Remove workloads' holds, so that the next pass applies the schedule.",
+        "deploy web api -n staging",
+    ),
+    "release": (
+        "give workloads their original counts back, without a stack",
+        "Put back workloads' original counts and their autoscalers' bounds, and remove tidescale's labels and holds. "
+        "A scaler that still runs takes them again at its next pass, unless they are excluded.",
+        "--all -n staging --exclude",
+    ),
+}
+_TIMED = ("wake", "sleep", "hold")
+
+
+def add_to(commands: "argparse._SubParsersAction[argparse.ArgumentParser]") -> None:
+    for verb, (summary, description, example) in _COMMANDS.items():
+        parser = commands.add_parser(
+            verb, help=summary, description=description, epilog=f"example: tidescale {verb} {example}"
+        )
+        _add_selection(parser)
+        if verb in _TIMED:
+            _add_end(parser)
+        if verb == "wake":
+            text = "the count to wake to, in place of the original; under an autoscaler, its floor"
+            parser.add_argument("--replicas", type=_count, metavar="COUNT", help=text)
+        if verb == "release":
+            parser.add_argument("--exclude", action="store_true", help="also keep every scaler off from now on")
+        if verb in ("sleep", "release"):
+            text = "shrink even a StatefulSet that deletes the volumes of the pods that go"
+            parser.add_argument("--allow-volume-deletion", action="store_true", help=text)
+        options.add_cluster_options(parser)
+        parser.add_argument("--dry-run", action="store_true", help="show what it would do, and write nothing")
+        parser.add_argument("--json", action="store_true", help="print an object with the key workloads, among others")
+        parser.set_defaults(run=run, verb=verb)
+
+
+def _add_selection(parser: argparse.ArgumentParser) -> None:
+    text = "as for kubectl: deploy/web sts/db, or deploy web api; with -l or --all, a kind"
+    parser.add_argument("targets", nargs="*", metavar="TARGET", help=text)
+    which = parser.add_mutually_exclusive_group()
+    which.add_argument("-l", "--selector", help="the workloads with these labels, such as tier=web")
+    which.add_argument("--all", action="store_true", help="all of the namespace's workloads that a scaler has")
+    where = parser.add_mutually_exclusive_group()
+    where.add_argument("-n", "--namespace", help="the namespace (default: the context's)")
+    where.add_argument("-A", "--all-namespaces", action="store_true", help="every namespace but kube-*")
+
+
+def _add_end(parser: argparse.ArgumentParser) -> None:
+    end = parser.add_mutually_exclusive_group(required=True)
+    end.add_argument("--for", dest="duration", metavar="DURATION", help="for how long, such as 90m, 2h or 3d")
+    text = 'until when: 08:00, "mon 08:00", "2027-01-05 08:00" or 2027-01-05T07:00:00Z'
+    end.add_argument("--until", metavar="TIME", help=text)
+    parser.add_argument(
+        "--timezone", metavar="ZONE", help="the zone of --until, by IANA name (default: this machine's)"
+    )
+
+
+def _count(text: str) -> int:
+    from tidescale.schedule.replicas import read_replicas
+
+    try:
+        count = read_replicas(text) if text.isdecimal() else None
+    except InputError as error:
+        raise argparse.ArgumentTypeError(str(error)) from None
+    if not isinstance(count, int) or count < 1:
+        raise argparse.ArgumentTypeError("write a count of 1 or more")
+    return count
+
+
+def run(args: argparse.Namespace) -> int:
+    from tidescale.cli.override_output import Output
+    from tidescale.cli.terminal import show
+    from tidescale.plan.selection import read_selection
+    from tidescale.reconcile.override import apply_override
+    from tidescale.schedule.zones import load_zone, read_zone
+
+    try:
+        selection = read_selection(args.targets, args.namespace, args.selector, args.all, args.all_namespaces)
+        zone = load_zone(read_zone(args.timezone)) if getattr(args, "timezone", None) is not None else None
+        override = _override(args, zone)
+    except InputError as error:
+        show([f"tidescale {args.verb}: error: {error}"], sys.stderr)
+        return 2
+    cluster = options.chosen_cluster(args)
+    outcome = apply_override(cluster, override, selection, args.dry_run)
+    output = Output(cluster, override, outcome, args.dry_run, zone)
+    if args.json:
+        print(json.dumps(output.data()))
+    else:
+        show(output.lines())
+        sys.stdout.flush()
+        show(output.problems(), sys.stderr)
+    return 1 if outcome.all_failures() else 0
+
+
+def _override(args: argparse.Namespace, zone: "ZoneInfo | None") -> "Override":
+    from tidescale.cli.hold_end import end_after, end_at
+    from tidescale.plan.override import Override, Verb
+
+    now, until = options.now(), None
+    if args.verb in _TIMED:
+        until = end_after(args.duration, now) if args.until is None else end_at(args.until, now, zone)
+    own = {key: getattr(args, key) for key in ("replicas", "exclude", "allow_volume_deletion") if key in args}
+    return Override(Verb(args.verb), now, until, zone or now.astimezone().tzinfo or UTC, **own)

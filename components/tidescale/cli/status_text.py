@@ -1,0 +1,74 @@
+"""`tidescale status` in words."""
+
+import json
+from collections.abc import Iterator, Sequence
+from datetime import datetime, timedelta
+from typing import Any
+
+from tidescale.cli.terminal import table
+from tidescale.errors import printable
+from tidescale.schedule.durations import format_duration
+
+_PLAIN, _BOLD, _RED, _YELLOW = "", "1", "31", "33"
+_HEADINGS = ("workload", "due", "replicas", "ready", "reason", "next change", "notes")
+
+_Found = dict[str, Any]
+
+
+def status_lines(scalers: Sequence[_Found], now: datetime, grace: timedelta, colour: bool) -> list[str]:
+    lines = [line for scaler in scalers for line in _lines(scaler, now, grace)]
+    return [
+        f"\x1b[{style}m{printable(text)}\x1b[0m" if colour and style else printable(text)
+        for text, style in lines or [("The stack has no scalers.", _PLAIN)]
+    ]
+
+
+def _lines(scaler: _Found, now: datetime, grace: timedelta) -> Iterator[tuple[str, str]]:
+    due = json.dumps(scaler["replicas"]).replace('"', "")
+    until = f" until {scaler['next_change']}" if scaler["next_change"] else ""
+    last = f"last applied {_since(scaler['last_applied'], now)} ago" if scaler["last_applied"] else "never applied"
+    yield f"{scaler['name']}: {due} is due ({scaler['rule'] or 'default'}){until}; {last}", _BOLD
+    if rows := scaler["workloads"]:
+        lines = table([_HEADINGS, *(_cells(row, now) for row in rows)])
+        yield from zip((f"  {line}" for line in lines), (_PLAIN, *map(_style, rows)), strict=True)
+    for key, value in (scaler["load_balancer"] or {}).items():
+        if value is not None:
+            yield f"  {key:<18}{value if isinstance(value, str) else json.dumps(value)}", _PLAIN
+    yield from ((f"  warning: {text}", _YELLOW) for text in scaler["warnings"])
+    yield from ((f"  error: {text}", _RED) for text in scaler["errors"])
+    if count := scaler["overdue"]:
+        waiting = "1 change has" if count == 1 else f"{count:,} changes have"
+        fix = "Check the scheduled job; `pulumi refresh --yes` applies the schedule now."
+        yield f"  overdue: {waiting} waited for more than {format_duration(grace)}. {fix}", _RED
+
+
+def _cells(row: _Found, now: datetime) -> list[object]:
+    name = f"{row['namespace']}/{row['kind'].lower()}/{row['name']}"
+    plain = (row[key] for key in ("due", "replicas", "ready", "reason"))
+    return [name, *plain, row["next_change"] or "-", "; ".join(_notes(row, now))]
+
+
+def _notes(row: _Found, now: datetime) -> Iterator[str]:
+    if row["pending_since"]:
+        yield f"{'overdue' if row['overdue'] else 'pending'} for {_since(row['pending_since'], now)}"
+    if row["held_by"]:
+        yield f"hold: {row['held_by']}"
+    if row["autoscaler"]:
+        live, due = (
+            "paused" if one["paused"] else f"{one['min']}..{one['max']}"
+            for one in (row["autoscaler"], row["autoscaler_due"])
+        )
+        yield f"autoscaler {live}" + (f", {due} is due" if due != live else "")
+    if row["conflict"] and row["conflict"] != row["reason"]:
+        yield row["conflict"]
+
+
+def _style(row: _Found) -> str:
+    if row["overdue"] or row["reason"] == "failed":
+        return _RED
+    return _YELLOW if row["pending_since"] or row["held_until"] or row["conflict"] else _PLAIN
+
+
+def _since(instant: str, now: datetime) -> str:
+    seconds = max(0, int((now - datetime.fromisoformat(instant)).total_seconds()))
+    return format_duration(timedelta(seconds=seconds if seconds < 60 else seconds - seconds % 60))

@@ -1,0 +1,230 @@
+"""Decides what `wake`, `sleep`, `hold`, `resume` and `release` do to one workload. They know no schedule.
+
+A woken or slept count is saved as a pass would save it, so the first pass after the hold takes it for its own work.
+"""
+
+from dataclasses import dataclass, replace
+from datetime import UTC, datetime, tzinfo
+from enum import StrEnum
+
+from tidescale.plan.autoscaling import effective, is_paused_by_another, only_raised
+from tidescale.plan.kind import CRON_JOB
+from tidescale.plan.marks import DECLARED_BY, OURS, OWNER, Marks
+from tidescale.plan.sizing import released, sized
+from tidescale.plan.step import Action, Step
+from tidescale.plan.wishes import EXCLUDE, HOLD_UNTIL, Wishes, hold_label, read_wishes
+from tidescale.plan.workload import SCALED_OBJECT, Namespace, Workload
+from tidescale.schedule import Bounds, Replicas, Share
+from tidescale.schedule.instants import format_instant
+
+_NO_SCALER = "no scaler has it"
+
+
+class Verb(StrEnum):
+    WAKE = "wake"
+    SLEEP = "sleep"
+    HOLD = "hold"
+    RESUME = "resume"
+    RELEASE = "release"
+
+
+@dataclass(frozen=True)
+class Override:
+    verb: Verb
+    now: datetime
+    until: datetime | None = None
+    """The end of the hold that `wake`, `sleep` and `hold` set, in whole seconds."""
+    zone: tzinfo = UTC
+    """For a hold without an offset. A pass reads that in its schedule's zone, which is not known here."""
+    replicas: int | None = None
+    """What to wake to, in place of the original."""
+    exclude: bool = False
+    allow_volume_deletion: bool = False
+
+
+def plan_override(override: Override, workload: Workload, namespace: Namespace | None, named: bool = True) -> Step:
+    """What the command does not apply to is a failure if the workload was `named`, and is otherwise skipped."""
+    return _Planner(override, workload, namespace, named).plan()
+
+
+def has_our_marks(workload: Workload) -> bool:
+    sources = (workload.labels, workload.autoscaler.labels if workload.autoscaler else {})
+    return any(label in labels for labels in sources for label in OURS)
+
+
+@dataclass(frozen=True)
+class _Planner:
+    override: Override
+    workload: Workload
+    namespace: Namespace | None
+    named: bool
+
+    def plan(self) -> Step:
+        verbs = {
+            Verb.WAKE: self._wake,
+            Verb.SLEEP: self._sleep,
+            Verb.HOLD: self._hold,
+            Verb.RESUME: self._resume,
+            Verb.RELEASE: self._release,
+        }
+        step = self._decline("it is being deleted") if self.workload.deleting else verbs[self.override.verb]()
+        if step.failure and not step.writes:
+            step = replace(step, warning=None)
+        elif step.writes and not has_our_marks(self.workload):
+            step = _warn(step, f"{_NO_SCALER}.")
+        return replace(step, wishes=self._wishes(step))
+
+    @property
+    def _owner(self) -> str | None:
+        """A manifest's word is not enough: it stays on a workload that has been released."""
+        autoscaler = self.workload.autoscaler
+        taken = self.workload.labels.get(OWNER) or (autoscaler and autoscaler.labels.get(OWNER))
+        return self.workload.owner if taken else None
+
+    def _wake(self) -> Step:
+        workload, owner, count = self.workload, self._owner, self.override.replicas
+        autoscaler = workload.autoscaler
+        if owner is None:
+            if workload.replicas >= (count or 1):
+                return self._hold()
+            way = "`tidescale release` gives its original back" if has_our_marks(workload) else "Use kubectl"
+            return self._decline(_NO_SCALER, f", so nothing would end the wake. {way}.")
+        if autoscaler and is_paused_by_another(autoscaler):
+            return self._decline(f"someone else has paused its {autoscaler}", ". Lift that pause.")
+
+        # As a share, and not as `original`, so that the original stays saved while people may scale it by hand.
+        due: Replicas = Share("100%") if count is None else Bounds(min=count) if autoscaler else count
+        step = _without_shrinking(sized(self._step(Action.SCALE), due, owner), owner)
+        if step.failure:
+            return step
+        if autoscaler and autoscaler.kind == SCALED_OBJECT:
+            if step.expected == 0:
+                step = _warn(step, "KEDA keeps it at 0 until a trigger is active. For a floor, add --replicas.")
+        elif step.expected == 0:
+            # A hold would only keep it from the count that its schedule has for the morning.
+            if workload.kind == CRON_JOB:
+                return self._decline("someone else has suspended it", ". Resume it with kubectl.")
+            return self._decline("its original count is 0", ". Say how many with --replicas.")
+        if workload.loses_volumes and step.change > 0:
+            step = _warn(step, "shrinking it again deletes volumes, which a pass does only with allow_volume_deletion.")
+        return self._with_hold(step, replacing=step.rescales)
+
+    def _sleep(self) -> Step:
+        autoscaler, owner = self.workload.autoscaler, self._owner
+        step = self._with_hold(self._step(Action.SCALE), replacing=True)
+        wishes = self._wishes(step)
+        if wishes.excluded:
+            return self._decline(f"it is excluded by {EXCLUDE}", ", so no scaler would wake it. Use kubectl.")
+        if owner is None:
+            return self._decline(_NO_SCALER, ", so nothing would wake it. Add it to a scaler, or use kubectl.")
+        if autoscaler and is_paused_by_another(autoscaler):
+            return self._decline(f"someone else has paused its {autoscaler}", ", so no scaler would wake it.")
+        if outlasting := self._held_beyond(wishes, self._until):
+            return step.failed(f"no scaler would wake it in time, as {outlasting}")
+        step = _warn(sized(step, 0, owner), step.warning)
+        if step.deletes_volumes and not self.override.allow_volume_deletion:
+            return step.failed(
+                "putting it to sleep would delete volumes, because its persistentVolumeClaimRetentionPolicy.whenScaled "
+                "is Delete. Set that to Retain, or add --allow-volume-deletion."
+            )
+        return step
+
+    def _hold(self) -> Step:
+        if self._owner is None and not self.named:
+            return self._decline(_NO_SCALER)
+        return self._with_hold(self._step(Action.SPARE), replacing=False)
+
+    def _resume(self) -> Step:
+        step = _without_hold(self._step(Action.SPARE))
+        if not step.writes and self._owner is None and not self.named:
+            return self._decline(_NO_SCALER)
+        if remaining := self._held_beyond(self._wishes(step), self.override.now):
+            return replace(step, failure=f"not resumed, as {remaining}")
+        if (autoscaler := self.workload.autoscaler) and is_paused_by_another(autoscaler):
+            return replace(step, failure=f"not resumed, as someone else has paused its {autoscaler}. Lift that pause.")
+        return step if step.writes else replace(step, action=Action.SKIP, reason="it has no hold")
+
+    def _release(self) -> Step:
+        step = _without_hold(self._step(Action.RELEASE))
+        if self.override.exclude:
+            step = replace(step, relabel={**step.relabel, EXCLUDE: "true"})
+        if has_our_marks(self.workload):
+            step = released(step, self.override.allow_volume_deletion)
+        elif not step.writes:
+            return replace(step, action=Action.SKIP, reason=_NO_SCALER)
+        if DECLARED_BY in self.workload.labels and not step.failure:
+            step = _warn(
+                step,
+                f"it keeps the label {DECLARED_BY}, which is in its manifest and keeps other scalers off. "
+                "If its stack is lost, remove that with kubectl.",
+            )
+        return step
+
+    def _with_hold(self, step: Step, replacing: bool) -> Step:
+        """A longer hold of its own stays, unless the count that it was set to keep is being changed."""
+        workload, until = self.workload, self._until
+        own = read_wishes(workload, None, self.override.now, self.override.zone).held_until
+        if own is None or own <= until or replacing:
+            step = replace(step, relabel={HOLD_UNTIL: hold_label(until)}, dropped=(*step.dropped, HOLD_UNTIL))
+            if own is not None and own > until:
+                step = _warn(step, f"this replaces its hold until {format_instant(own)}.")
+        if self._needs_saving(step):
+            # No pass saves it under the hold. A count set by hand meanwhile would otherwise become the original.
+            applied = None if workload.autoscaler else workload.replicas
+            step = replace(step, marks=Marks(self._owner, workload.replicas, applied))
+        outlasting = self._held_beyond(self._wishes(step), until)
+        return _warn(step, f"it stays as it is for longer, as {outlasting}") if outlasting else step
+
+    def _needs_saving(self, step: Step) -> bool:
+        workload = self.workload
+        can = self._owner is not None and workload.problem is None and workload.kind != CRON_JOB
+        return can and step.marks is None and workload.replicas > 0 and not workload.has_saved_original
+
+    def _held_beyond(self, wishes: Wishes, instant: datetime) -> str | None:
+        """What keeps passes off the workload after that instant, and how to lift it."""
+        if wishes.unreadable is not None:
+            return f"{wishes.unreadable}."
+        if (hold := wishes.last_hold) is None or hold.until <= instant:
+            return None
+        way = "tidescale resume"
+        if hold.mark.on_namespace:
+            verb = "label" if hold.mark.sort == "label" else "annotate"
+            way = f"kubectl {verb} namespace {self.workload.namespace} {HOLD_UNTIL}-"
+        return f"{hold.mark} holds it until {format_instant(hold.until)}. `{way}` lifts that."
+
+    @property
+    def _until(self) -> datetime:
+        assert self.override.until is not None, "wake, sleep and hold have an end"
+        return self.override.until
+
+    def _wishes(self, step: Step) -> Wishes:
+        return read_wishes(step.result, self.namespace, self.override.now, self.override.zone)
+
+    def _step(self, action: Action) -> Step:
+        return Step(self.workload, action, self.override.verb.value, self.workload.replicas)
+
+    def _decline(self, reason: str, advice: str = ".") -> Step:
+        step = replace(self._step(Action.SKIP), reason=reason)
+        return step.failed(reason + advice) if self.named else step
+
+
+def _without_shrinking(step: Step, owner: str) -> Step:
+    """What is above its original, by a schedule's floor or a person's hand, stays for the next pass to judge."""
+    live, before = step.workload.replicas, step.workload.autoscaler
+    if step.replicas <= live:
+        step = replace(step, replicas=live, marks=None, dropped=())
+    if before is not None and step.autoscaler is not None:
+        after = only_raised(before, step.autoscaler, owner)
+        by_keda = after.kind == SCALED_OBJECT and after != before
+        step = replace(
+            step, autoscaler=after, left_to_keda=max(step.replicas, effective(after)[0]) if by_keda else None
+        )
+    return step if step.writes else replace(step, warning=None)
+
+
+def _without_hold(step: Step) -> Step:
+    return replace(step, relabel={HOLD_UNTIL: None}, dropped=(HOLD_UNTIL,))
+
+
+def _warn(step: Step, warning: str | None) -> Step:
+    return replace(step, warning=" ".join(filter(None, (step.warning, warning))) or None)

@@ -1,0 +1,82 @@
+"""The workloads that a command line names, written as for kubectl."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from tidescale.errors import InputError
+from tidescale.inputs import shown
+from tidescale.plan.kind import normal_kind
+from tidescale.plan.selector import normal_selector
+
+_NAME = re.compile(r"[a-z0-9]([a-z0-9.-]{0,251}[a-z0-9])?")
+_WAYS = "Write deploy/web, deploy web api, -l tier=web or --all."
+_NOT_WORKLOADS = {
+    word: advice
+    for words, advice in (
+        ("ns namespace namespaces", "For all of a namespace's workloads, write --all -n NAME."),
+        ("hpa horizontalpodautoscaler horizontalpodautoscalers so scaledobject scaledobjects", "Name what it scales."),
+        ("po pod pods", "Name the Deployment or StatefulSet that it belongs to."),
+    )
+    for word in words.split()
+}
+
+
+@dataclass(frozen=True)
+class Selection:
+    namespace: str | None = None
+    """None for the context's, and `*` for all."""
+    named: tuple[tuple[str, str], ...] = ()
+    """Kinds and names. Without any, the selection is all that `kinds` and `selector` leave."""
+    kinds: tuple[str, ...] = ()
+    """None at all stands for every kind."""
+    selector: str | None = None
+
+
+def read_selection(
+    words: Sequence[str],
+    namespace: str | None = None,
+    selector: str | None = None,
+    everything: bool = False,
+    everywhere: bool = False,
+) -> Selection:
+    if namespace is not None and not _NAME.fullmatch(namespace):
+        raise InputError(f"{shown(namespace)} is not a namespace's name. Give one, or -A for all.")
+    kinds, named = _kinds_and_names(words)
+    if named and (everything or selector is not None or everywhere):
+        raise InputError(f"a name cannot go with --all, -l or -A. {_WAYS}")
+    if not named and not everything and selector is None:
+        raise InputError(f"{f'{shown(words[0])} is only a kind' if words else 'no workload is named'}. {_WAYS}")
+    if selector is not None and not selector.strip():
+        raise InputError("-l is empty, which would select everything. If you mean that, write --all.")
+    try:
+        selector = None if selector is None else normal_selector(selector)
+    except ValueError as error:
+        raise InputError(f"-l: {error}") from None
+    return Selection("*" if everywhere else namespace, tuple(dict.fromkeys(named)), kinds, selector)
+
+
+def _kinds_and_names(words: Sequence[str]) -> tuple[tuple[str, ...], list[tuple[str, str]]]:
+    if not words or list(words) == ["all"]:
+        return (), []
+    if all("/" in word for word in words):
+        return (), [(_kind(kind), _name(name)) for kind, _, name in (word.partition("/") for word in words)]
+    if any("/" in word for word in words):
+        raise InputError("give every name its kind, as in deploy/web sts/db, or one kind first, as in deploy web api.")
+    kinds = tuple(dict.fromkeys(map(_kind, words[0].split(","))))
+    return kinds, [(kind, _name(name)) for kind in kinds for name in words[1:]]
+
+
+def _kind(written: str) -> str:
+    if advice := _NOT_WORKLOADS.get(written.lower()):
+        raise InputError(f"{shown(written)} is not a kind of workload. {advice}")
+    try:
+        return normal_kind(written)
+    except ValueError as error:
+        raise InputError(str(error)) from None
+
+
+def _name(written: str) -> str:
+    if not _NAME.fullmatch(written):
+        raise InputError(f"{shown(written)} is not a workload's name. {_WAYS}")
+    return written

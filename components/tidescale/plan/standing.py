@@ -1,0 +1,79 @@
+"""How a workload stands against its schedule: since when a change has been waiting, and who else has a hand in it."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from datetime import datetime, timedelta
+
+from tidescale.plan.autoscaling import changed_by, is_paused_by_another
+from tidescale.plan.marks import APPLIED
+from tidescale.plan.scaler import Scaler
+from tidescale.plan.sizing import sized
+from tidescale.plan.step import Action, Step
+from tidescale.plan.workload import Writer
+from tidescale.schedule import Replicas
+from tidescale.schedule.spans import Span
+
+_SKEW = timedelta(minutes=5)
+
+
+def is_pending(step: Step) -> bool:
+    return step.rescales and step.failure is None
+
+
+def pending_since(scaler: Scaler, step: Step, past: Sequence[Span], last_applied: datetime | None) -> datetime:
+    """The earliest instant from which, without a break, a pass would have had to change the workload.
+
+    `past` is the schedule up to now. Whatever a pass has to do arose after the last one, or that would have done it.
+    """
+    workload = step.workload
+    starts = [last_applied, workload.created]
+    if step.action is Action.SCALE:
+        hold = step.wishes.last_hold
+        starts += [_due_since(scaler, step, past), hold.until if hold else None]
+        starts += [workload.created + scaler.grace] * workload.is_at_its_original
+    # What lies well ahead was stamped by another clock than the one that TIDESCALE_NOW has set.
+    known = [start for start in starts if start is not None and start <= scaler.now + _SKEW]
+    return min(max(known, default=scaler.now), scaler.now)
+
+
+def next_change(scaler: Scaler, step: Step) -> datetime | None:
+    """When what is due for this workload can next change."""
+    if step.action is Action.SCALE:
+        return scaler.due.until
+    if step.action is Action.SPARE and step.wishes.held_until is None and step.marks is not None:
+        return step.workload.created + scaler.grace
+    return step.wishes.held_until
+
+
+def conflict(scaler: Scaler, step: Step) -> str | None:
+    workload, autoscaler = step.workload, step.workload.autoscaler
+    if workload.owner not in (None, scaler.owner):
+        return f"the scaler {workload.owner} has it"
+    if autoscaler and is_paused_by_another(autoscaler):
+        return f"someone else has paused its {autoscaler}"
+    if autoscaler and (writers := changed_by(autoscaler)) is not None:
+        return f"{_who(writers)} changed the bounds of its {autoscaler}"
+    applied = workload.labels.get(APPLIED)
+    # An autoscaler that has lifted its workload from our count is only doing its job.
+    if applied not in (None, str(workload.replicas)) and (autoscaler is None or applied == "0"):
+        return f"{_who(workload.writers)} changed its count from {applied} to {workload.replicas}"
+    return None
+
+
+def _due_since(scaler: Scaler, step: Step, past: Sequence[Span]) -> datetime:
+    """A change of the schedule does not excuse a workload that was already behind."""
+    declared = scaler.declared.original_for(step.workload) if scaler.declared else None
+    blank = replace(step, replicas=step.workload.replicas, marks=None, autoscaler=None, left_to_keda=None)
+    behind: dict[Replicas, bool] = {}
+    since = scaler.now
+    for span in reversed(past):
+        if span.replicas not in behind:
+            behind[span.replicas] = sized(blank, span.replicas, scaler.owner, declared).rescales
+        if not behind[span.replicas]:
+            break
+        since = span.start
+    return since
+
+
+def _who(writers: Sequence[Writer]) -> str:
+    return " or ".join(sorted({writer.name for writer in writers if writer.name})) or "someone else"

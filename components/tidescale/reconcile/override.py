@@ -1,0 +1,105 @@
+"""Carries an override out, with a pass's own conditional writes."""
+
+import secrets
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
+
+from tidescale.kube.errors import ClusterError
+from tidescale.plan.override import Override, Verb, plan_override
+from tidescale.plan.planner import release_stray
+from tidescale.plan.selection import Selection
+from tidescale.plan.step import Action, Step
+from tidescale.plan.wishes import EXCLUDE, HOLD_UNTIL, read_wishes
+from tidescale.plan.workload import Workload
+from tidescale.reconcile.override_search import Search
+from tidescale.reconcile.report import _bounds, _counts, _grouped
+from tidescale.reconcile.write import carry_out
+from tidescale.schedule.instants import format_instant
+
+if TYPE_CHECKING:
+    from tidescale.kube.cluster import Cluster
+
+_EVENT_REASON = "ScaleOverride"
+
+
+@dataclass(frozen=True)
+class Outcome:
+    namespace: str
+    """`*` for all."""
+    steps: tuple[Step, ...]
+    warnings: tuple[str, ...]
+    """Those that concern no single workload; likewise `failures`."""
+    failures: tuple[str, ...]
+
+    def all_warnings(self) -> list[str]:
+        return [*self.warnings, *_grouped(self.steps, lambda step: step.warning)]
+
+    def all_failures(self) -> list[str]:
+        return [*self.failures, *_grouped(self.steps, lambda step: step.failure)]
+
+    def left_alone(self) -> list[str]:
+        return _grouped(self.steps, lambda step: step.reason if step.action is Action.SKIP and not step.failure else "")
+
+
+def apply_override(cluster: "Cluster", override: Override, selection: Selection, dry_run: bool = False) -> Outcome:
+    search = Search(cluster, selection, with_strays=override.verb is Verb.RELEASE)
+    seen = search.observe()
+
+    def plan(workload: Workload) -> Step:
+        if workload.stands_in and workload.autoscaler:
+            return release_stray(workload.autoscaler, override.now)
+        return plan_override(override, workload, seen.namespaces.get(workload.namespace), bool(selection.named))
+
+    def take(step: Step) -> Step:
+        if not step.writes:
+            return step
+        taken = carry_out(cluster, step, plan, waited=False) or step.failed("it was deleted meanwhile.")
+        namespace = seen.namespaces.get(step.workload.namespace)
+        return replace(taken, wishes=read_wishes(taken.result, namespace, override.now, override.zone))
+
+    steps = [*map(plan, seen.workloads), *(release_stray(stray, override.now) for stray in seen.strays)]
+    if not dry_run:
+        steps = cluster.each(take, steps)
+        search.warnings += _leave_events(cluster, override, steps)
+    outcome = Outcome(search.namespace, tuple(steps), (*search.warnings, *_taken_again(steps)), tuple(search.failures))
+    # Nothing to lift or to release is a success, so that those two can be repeated.
+    idle = all(step.action is Action.SKIP for step in steps) and (override.until is not None or not steps)
+    if idle and not outcome.all_failures():
+        cause = f"there is nothing to {override.verb}. Check the context, the namespace and the selector."
+        return replace(outcome, failures=(cause,))
+    return outcome
+
+
+def changes(step: Step) -> str:
+    """What a step does, but for the hold that it sets."""
+    workload = step.workload
+    lifts = step.relabel.get(HOLD_UNTIL, "") is None and HOLD_UNTIL in {*workload.labels, *workload.annotations}
+    marks = ("hold removed" * lifts, "excluded" * (EXCLUDE in step.relabel))
+    return ", ".join(filter(None, (_counts(step), _bounds(step), *marks)))
+
+
+def _taken_again(steps: list[Step]) -> list[str]:
+    released = (step for step in steps if step.action is Action.RELEASE and step.writes and not step.wishes.excluded)
+    owners = sorted({step.workload.owner for step in released if step.workload.owner and not step.workload.stands_in})
+    return [
+        f"if the scaler {owner} still runs, its next pass takes its workloads again and applies its schedule. "
+        "To keep it off, add --exclude."
+        for owner in owners
+    ]
+
+
+def _leave_events(cluster: "Cluster", override: Override, steps: list[Step]) -> list[str]:
+    correlation_id = secrets.token_hex(4)
+    refusals: list[ClusterError] = []
+
+    def leave(step: Step) -> None:
+        held = f", held until {format_instant(step.wishes.held_until)}" if step.wishes.held_until else ""
+        try:
+            if not refusals:
+                message = f"tidescale {override.verb}: {changes(step)}{held} [{correlation_id}]"
+                cluster.leave_event(step.workload, message, correlation_id, _EVENT_REASON)
+        except ClusterError as error:
+            refusals.append(error)
+
+    cluster.each(leave, (step for step in steps if step.writes and not step.workload.stands_in))
+    return [f"could not leave Events: {error}" for error in refusals[:1]]

@@ -1,0 +1,97 @@
+"""The command line alone. What the commands do to a cluster is in tests/reconcile/test_overrides.py."""
+
+import shlex
+import time
+from datetime import datetime
+
+import pytest
+
+from tidescale.cli import main
+from tidescale.cli.hold_end import end_at, unambiguous
+from tidescale.plan.selection import Selection, read_selection
+from tidescale.schedule.zones import load_zone
+
+FRIDAY_EVENING = datetime.fromisoformat("2027-03-26T20:00:00+01:00")
+"""Berlin's clocks go forward on the Sunday after."""
+
+
+@pytest.fixture
+def in_berlin(monkeypatch):
+    with monkeypatch.context() as patched:
+        patched.setenv("TZ", "CET-1CEST,M3.5.0,M10.5.0/3")
+        time.tzset()
+        yield
+    time.tzset()
+
+
+@pytest.mark.parametrize("command", ["wake", "sleep", "hold", "resume", "release", "status"])
+def test_the_help_has_an_example(capsys, command):
+    assert main([command, "--help"]) == 0
+    assert f"example: tidescale {command} " in capsys.readouterr().out
+
+
+@pytest.mark.parametrize(
+    ("text", "end"),
+    [
+        ("23:00", "2027-03-26T22:00Z"),
+        ("08:00", "2027-03-27T07:00Z"),
+        ("20:00", "2027-03-27T19:00Z"),
+        ("midnight", "2027-03-26T23:00Z"),
+        ("tomorrow 9 pm", "2027-03-27T20:00Z"),
+        ("Monday at 8:00", "2027-03-29T06:00Z"),
+        ("fri 08:00", "2027-04-02T06:00Z"),
+        ("2027-03-30", "2027-03-29T22:00Z"),
+        ("2027-03-30T08:00:00-05:00", "2027-03-30T13:00Z"),
+    ],
+)
+@pytest.mark.usefixtures("in_berlin")
+def test_until_is_the_next_such_time_in_the_given_zone_or_else_the_machines(text, end):
+    for zone in (load_zone("Europe/Berlin"), None):
+        assert end_at(text, FRIDAY_EVENING, zone) == datetime.fromisoformat(end)
+
+
+def test_an_end_is_printed_in_the_zone_in_utc_and_as_a_length_of_time():
+    zone = load_zone("America/New_York")
+    end = end_at("mon 08:00", FRIDAY_EVENING, zone)
+    assert unambiguous(end, FRIDAY_EVENING, zone) == "Mon 2027-03-29 08:00 EDT (2027-03-29T12:00:00Z, in 2d17h)"
+
+
+def test_targets_are_read_as_kubectl_reads_them():
+    web, api = ("Deployment", "web"), ("Deployment", "api")
+    assert read_selection(["deploy", "web", "api"]).named == (web, api)
+    assert read_selection(["deployments.apps/web", "sts/db", "deploy/web"]).named == (web, ("StatefulSet", "db"))
+    both = read_selection(["deploy,cj"], selector="tier==web", everywhere=True)
+    assert both == Selection("*", (), ("Deployment", "CronJob"), "tier=web")
+
+
+@pytest.mark.parametrize(
+    ("line", "cause"),
+    [
+        ("wake --for 2h", "no workload is named"),
+        ("wake web --for 2h", "Write deploy/web"),
+        ("release -A", "no workload is named"),
+        ("release -l ''", "write --all"),
+        ("release --all -n ''", "not a namespace's name"),
+        ("release --all -n '*'", "-A for all"),
+        ("release -l 'a=b c'", "-l: cannot read"),
+        ("release deploy/web --all", "a name cannot go with"),
+        ("release deploy/web -A", "a name cannot go with"),
+        ("release deploy/web api", "give every name its kind"),
+        ("release deploy/../secrets", "not a workload's name"),
+        ("release deploymnet/web", "Did you mean 'Deployment'"),
+        ("resume ns/staging", "--all -n NAME"),
+        ("hold hpa/web --for 1h", "Name what it scales"),
+        ("hold deploy/web", "--for --until is required"),
+        ("hold deploy/web --for 2", "Give it a unit"),
+        ("hold deploy/web --for 0s", "over at once"),
+        ("sleep deploy/web --until 2h", "use --for"),
+        ("sleep deploy/web --until '2020-01-01 08:00'", "is over"),
+        ("sleep deploy/web --until 08:00 --timezone CST", "abbreviation"),
+        ("wake deploy/web --for 1h --replicas 0", "1 or more"),
+        ("status --grace soon", "not a duration"),
+    ],
+)
+def test_a_wrong_command_line_is_explained_before_any_cluster_is_asked(capsys, monkeypatch, tmp_path, line, cause):
+    monkeypatch.setenv("TIDESCALE_KUBECONFIG", str(tmp_path / "absent"))
+    assert main(shlex.split(line)) == 2
+    assert cause in capsys.readouterr().err

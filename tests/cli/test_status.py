@@ -1,0 +1,43 @@
+import json
+import os
+import sys
+
+from tests.harness.stack import NIGHT, NOON
+from tidescale.cli import main
+
+
+def test_it_tells_a_dead_trigger_from_a_hold_a_conflict_and_a_change_that_is_merely_due(
+    stack, namespace, capsys, monkeypatch
+):
+    def status(at, *flags):
+        for name in set(os.environ) - set(environment := stack.environment(at)):
+            monkeypatch.delenv(name)
+        for name, value in environment.items():
+            monkeypatch.setenv(name, value)
+        return main(["status", "--cwd", str(stack.folder), *flags]), capsys.readouterr().out
+
+    namespace.add("web", 3)
+    namespace.add("held", 2, labels={"tidescale/hold-until": "20270105T003000Z"})
+    namespace.add("theirs", 1, labels={"tidescale/owner": "other"})
+    stack.up(at=NOON)
+    before = len(stack.writes())
+
+    code, printed = status(NIGHT, "--json")
+    [scaler] = json.loads(printed)["scalers"]
+    held, theirs, web = scaler["workloads"]
+    assert (code, scaler["overdue"], scaler["errors"]) == (1, 1, [])
+    assert (web["due"], web["replicas"], web["overdue"], web["pending_since"]) == (0, 3, True, "2027-01-04T19:00:00Z")
+    assert web["next_change"] == "2027-01-05T07:30:00Z"
+    assert (held["overdue"], held["held_until"], held["held_by"]) == (False, "2027-01-05T00:30:00Z", "label")
+    assert (theirs["overdue"], theirs["conflict"]) == (False, "the scaler other has it")
+
+    code, printed = status("2027-01-04T19:30:00Z")
+    assert (code, "pending for 30m" in printed, "\x1b" in printed) == (0, True, False)
+
+    monkeypatch.setattr(sys.stdout, "isatty", lambda: True)
+    stack.env |= {"TERM": "xterm", "NO_COLOR": ""}
+    code, printed = status("2027-01-05T01:00:00Z", "--grace", "1h")
+    lines = {name: next(line for line in printed.splitlines() if f"/{name} " in line) for name in ("web", "held")}
+    assert (code, "overdue for 6h" in lines["web"], lines["web"].startswith("\x1b[31m")) == (1, True, True)
+    assert "pending for 30m" in lines["held"]
+    assert len(stack.writes()) == before

@@ -1,0 +1,247 @@
+"""The five commands, on a real API server, between real passes."""
+
+import json
+import shlex
+import uuid
+from dataclasses import replace
+from datetime import UTC, datetime, timedelta
+
+import pytest
+import yaml
+
+from tests.harness.namespace import Namespace, manifest
+from tests.harness.passes import Passes
+from tests.harness.stack import WRITES
+from tidescale.cli import main
+from tidescale.kube.client import Client
+from tidescale.kube.errors import ClusterError
+from tidescale.plan.workload import Place
+from tidescale.reconcile.run import Run
+
+HOLD = "tidescale/hold-until"
+PAUSE = "autoscaling.keda.sh/paused-replicas"
+SAVED = "downscaler/original-replicas"
+KINDS = ["deploy", "sts", "cj", "pools"]
+
+
+class Person:
+    def __init__(self, sandbox, capsys, groups=("system:masters",)):
+        self.sandbox, self.capsys, self.name = sandbox, capsys, f"person-{uuid.uuid4().hex[:8]}"
+        self.kubeconfig = sandbox.kubeconfig_for(self.name, groups)
+
+    def works_in(self, namespace):
+        config = yaml.safe_load(self.kubeconfig.read_text())
+        config["contexts"][0]["context"]["namespace"] = namespace
+        self.kubeconfig.write_text(yaml.safe_dump(config))
+        return self
+
+    def run(self, line, code=0):
+        found = main([*shlex.split(line), "--kubeconfig", str(self.kubeconfig)])
+        printed = self.capsys.readouterr()
+        assert found == code, printed
+        return printed.out if "--json" in line else printed.out + printed.err
+
+    def writes(self):
+        return [(one.resource, one.name) for one in self.sandbox.audit(self.name) if one.verb in WRITES]
+
+
+@pytest.fixture
+def person(bare, place, capsys, monkeypatch):
+    monkeypatch.delenv("TIDESCALE_NOW", raising=False)
+    return Person(bare, capsys).works_in(place.name)
+
+
+@pytest.fixture
+def run_pass(bare_passes, place):
+    def run(due, hours=0, name="*"):
+        scaler = bare_passes.scaler(due, {"namespace": place.name, "name": name, "kind": KINDS})
+        report = bare_passes.run(replace(scaler, now=scaler.now + timedelta(hours=hours)))
+        assert report.all_failures() == []
+        return report
+
+    return run
+
+
+@pytest.fixture
+def fleet(bare, place):
+    """One of each way in which a workload is scaled. Returns how to read them all."""
+    for name in ("web", "api", "queue"):
+        place.add(name, 4, labels={"tier": name})
+    place.autoscale("api", 3, 8)
+    bare.keda.add(place, "queue", {"scaleTargetRef": {"name": "queue"}, "minReplicaCount": 2})
+    bare.pools.add(place, "pool", {"workers": {"size": 5}})
+    jobs = f"/apis/batch/v1/namespaces/{place.name}/cronjobs"
+    pod = {"spec": {"restartPolicy": "Never", "containers": [{"name": "app", "image": "app:1"}]}}
+    spec = {"schedule": "0 * * * *", "jobTemplate": {"spec": {"template": pod}}}
+    place.api.create(jobs, {"metadata": {"name": "report"}, "spec": spec})
+
+    def state():
+        counts = place.counts()
+        paused = bare.keda.get(place, "queue")["metadata"].get("annotations", {}).get(PAUSE)
+        suspended = place.api.get(f"{jobs}/report")["spec"]["suspend"]
+        return counts["web"], counts["api"], paused, bare.pools.get(place, "pool")["spec"]["workers"]["size"], suspended
+
+    return state
+
+
+AWAKE, ASLEEP = (4, 4, None, 5, False), (0, 0, "0", 0, True)
+
+
+def test_every_kind_is_woken_and_put_to_sleep_until_the_first_pass_after_the_end(fleet, person, run_pass):
+    run_pass(0)
+    person.run("wake --all --for 2h")
+    assert not run_pass(0, hours=1).writes
+    assert fleet() == AWAKE
+    assert run_pass(0, hours=3).all_warnings() == []
+    assert fleet() == ASLEEP
+
+    run_pass("original", hours=3)
+    person.run("sleep --all --for 2h")
+    assert not run_pass("original", hours=1).writes
+    assert fleet() == ASLEEP
+    assert run_pass("original", hours=3).all_warnings() == []
+    assert fleet() == AWAKE
+
+
+def test_a_wake_is_one_write_that_says_where_and_until_when(bare, place, person, run_pass, monkeypatch):
+    place.add("web", 3)
+    run_pass(0)
+    monkeypatch.setenv("TIDESCALE_NOW", "2027-01-04T22:00:00Z")
+    line = "wake deploy/web --until 08:00 --timezone Europe/Berlin"
+    assert f"would wake {place.name}/deployment/web: 0 -> 3" in person.run(f"{line} --dry-run")
+    planned = json.loads(person.run(f"{line} --dry-run --json"))
+    assert person.writes() == []
+
+    printed = person.run(line)
+    assert f"({planned['server']}), namespace {place.name}" in printed
+    assert "after Tue 2027-01-05 08:00 CET (2027-01-05T07:00:00Z, in 9h)" in printed
+    [row] = planned["workloads"]
+    assert (row["replicas_before"], row["replicas"], row["held_until"]) == (0, 3, "2027-01-05T07:00:00Z")
+    assert (place.counts(), place.marks("web")["hold-until"]) == ({"web": 3}, "20270105T070000Z")
+    assert [resource for resource, _ in person.writes()] == ["deployments", "events"]
+    [event] = place.api.get(f"/api/v1/namespaces/{place.name}/events")["items"]
+    assert event["message"].startswith("tidescale wake: 0 -> 3, held until 2027-01-05T07:00:00Z")
+
+
+def test_a_hold_freezes_bounds_until_resume_which_owns_up_to_the_namespaces_hold(fleet, place, person, run_pass):
+    run_pass({"min": 6})
+    person.run("hold -l 'tier in (web,api)' --for 4h")
+    place.api.patch(place.path("web"), {"metadata": {"annotations": {HOLD: "2999-01-01"}}})
+    run_pass(1)
+    assert (fleet()[:2], place.bounds("api"), fleet()[3]) == ((6, 6), (6, 8), 1)
+
+    place.label_itself({HOLD: "29990101T000000Z"})
+    printed = person.run("resume deploy web api", code=1)
+    assert "resumed " not in printed
+    assert f"kubectl label namespace {place.name} {HOLD}-" in printed
+    place.label_itself({HOLD: None})
+    run_pass(1)
+    assert (fleet()[:2], place.bounds("api")) == ((1, 1), (1, 1))
+
+
+def test_release_puts_everything_back_with_no_scaler_and_exclude_keeps_it_so(bare, fleet, place, person, run_pass):
+    place.add("gone", 2)
+    place.autoscale("gone", 2, 5)
+    run_pass(7)
+    place.api.delete(place.path("gone"))
+    person.run("sleep deploy/queue cj/report --for 1h")
+    assert "To keep it off, add --exclude" in person.run("release --all")
+    assert (fleet(), place.bounds("api"), place.bounds("gone")) == ((4, 7, None, 5, False), (3, 8), (2, 5))
+    everything = json.loads(place.kubectl("get", "deploy,hpa,cj,pools,scaledobjects", "-o", "json"))["items"]
+    assert [key for one in everything for key in one["metadata"].get("labels", {}) if "tidescale" in key] == []
+
+    assert "no scaler has it" in person.run("release deploy --all --exclude")
+    run_pass(0)
+    assert fleet() == (4, 7, None, 0, True)
+
+
+def test_a_selection_spares_the_system_and_says_what_it_left(bare, bare_passes, place, person, run_pass):
+    system, tag = Namespace(bare, f"kube-{place.name}"), {"test": place.name}
+    system.add("dns", 2, labels=tag)
+    bare_passes.apply("original", {"namespace": system.name, "name": "*"})
+    for name in ("web", "nobodys"):
+        place.add(name, 3, labels=tag)
+    run_pass("original", name="web")
+
+    printed = person.run(f"sleep -A -l test={place.name} --for 1h")
+    assert (place.counts(), system.counts()) == ({"web": 0, "nobodys": 3}, {"dns": 2})
+    assert f"left alone {place.name}/deployment/nobodys: no scaler has it" in printed
+    assert f"write -n {system.name}" in printed
+    assert "nothing would wake it" in person.run("sleep deploy/nobodys --for 1h", code=1)
+    assert "there is no deployment/wbe" in person.run("wake deploy/wbe deploy/web --for 1h", code=1)
+    assert place.counts() == {"web": 3, "nobodys": 3}
+    assert "there is nothing to hold" in person.run("hold -l no=match --for 1h", code=1)
+
+    assert f"Add -n {system.name}" in person.works_in(system.name).run("sleep --all --for 1h", code=1)
+    person.run(f"sleep --all --for 1h -n {system.name}")
+    assert system.counts() == {"dns": 0}
+
+
+def test_a_developers_role_is_enough_and_a_refused_write_claims_no_hold(bare, place, run_pass, capsys):
+    developer = Person(bare, capsys, groups=()).works_in(place.name)
+    place.add("web", 3)
+    run_pass(0)
+    place.grant(developer.name, ["get", "list"])
+    [row] = json.loads(developer.run("wake --all --for 1h --json", code=1))["workloads"]
+    assert (row["outcome"], row["replicas"], row["held_until"]) == ("failed", 0, None)
+    place.grant(developer.name, ["patch"])
+    assert "cannot read the namespace" in developer.run("wake --all --for 1h")
+    assert place.counts() == {"web": 3}
+
+
+def interfere(monkeypatch, change, times):
+    """Change the cluster between the product's read and each of its next writes."""
+    patch, left = Client.patch, iter(range(times))
+
+    def after_another(client, *arguments):
+        if (turn := next(left, None)) is not None:
+            change(turn)
+        return patch(client, *arguments)
+
+    monkeypatch.setattr(Client, "patch", after_another)
+
+
+def test_a_conflict_is_planned_again_even_where_only_the_hold_changes(place, person, run_pass, monkeypatch):
+    place.add("web", 3)
+    run_pass(0)
+    interfere(monkeypatch, lambda turn: place.label("web", {"turn": str(turn)}), 2)
+    person.run("hold deploy/web --for 1h")
+    assert datetime.fromisoformat(place.marks("web")["hold-until"]) > datetime.now(UTC)
+
+
+def test_giving_up_fields_fails_aloud_if_every_write_conflicts(bare, place, monkeypatch):
+    place.add("web", 3, labels={"tidescale/declared-by": "me"})
+    cluster = Run().cluster(Passes(bare).connection, None)
+    web = cluster.find_workload(Place("Deployment", place.name), "web")
+    interfere(monkeypatch, lambda turn: place.label("web", {"turn": str(turn)}), 10)
+    with pytest.raises(ClusterError, match="still has the label tidescale/declared-by, because it changed under"):
+        cluster.give_up_fields(web)
+    cluster.give_up_fields(web)
+    assert place.marks("web") == {}
+
+
+def test_what_kube_downscaler_left_asleep_keeps_its_count_and_loses_the_annotation_in_one_write(
+    bare, bare_passes, fleet, place, run_pass
+):
+    def downscale(path, saved, spec, **annotations):
+        body = {"metadata": {"annotations": {SAVED: saved, **annotations}}, "spec": spec}
+        place.api.patch(path, body, manager="pykube-ng")
+        return path
+
+    place.api.create(place.collection(), manifest("stale", 6))
+    paths = [
+        downscale(place.path("web"), "4", {"replicas": 1}),
+        downscale(place.path("stale"), "6", {"replicas": 0}),
+        downscale(place.autoscaler_path("api"), "3", {"minReplicas": 1}),
+        downscale(bare.keda.path(place, "queue"), "-1", {}, **{PAUSE: "0"}),
+        downscale(bare.pools.path(place, "pool"), "5", {"workers": {"size": 0}}),
+        downscale(f"/apis/batch/v1/namespaces/{place.name}/cronjobs/report", "1", {"suspend": True}),
+    ]
+    place.api.patch(place.path("stale"), {"spec": {"replicas": 2}}, manager="kubectl")
+
+    run_pass(0)
+    assert [path for path in paths if SAVED in place.api.get(path)["metadata"].get("annotations", {})] == []
+    assert [bare_passes.scaled().count(name) for name in ("web", "pool", "report")] == [1, 1, 1]
+    assert fleet() == ASLEEP
+    run_pass("original")
+    assert (fleet(), place.bounds("api"), place.counts()["stale"]) == (AWAKE, (3, 8), 2)
