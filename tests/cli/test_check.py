@@ -1,3 +1,4 @@
+import json
 from pathlib import Path
 
 import pytest
@@ -46,3 +47,91 @@ def test_holidays_that_lack_nothing_get_no_warning(capsys, skip):
 
     assert main(["check", "a.yaml"]) == 0
     assert "warning" not in capsys.readouterr().err
+
+
+def check_with(config, *arguments):
+    Path("config.json").write_bytes(config if isinstance(config, bytes) else json.dumps(config).encode())
+    return main(["check", "--policy-config", "config.json", *arguments])
+
+
+def test_a_mandatory_violation_fails_and_names_its_line(capsys):
+    Path("big.yaml").write_text(HEAD + "rules:\n- {name: launch, days: 2027-03-01, replicas: 21}\n")
+    Path("twin.yaml").write_text(HEAD + "rules:\n- {name: launch, days: 2027-03-01, replicas: 20}\n")
+
+    assert check_with({"replica-ceiling": {"ceiling": 20}}, "big.yaml", "twin.yaml") == 1
+    out, err = capsys.readouterr()
+    assert out == "twin.yaml: ok\n"
+    assert err.splitlines()[1:] == [
+        "big.yaml:4: rules[0]: [mandatory] replica-ceiling: the schedule goes to 21, over the ceiling of 20, "
+        "first on Mon 2027-03-01 00:00+00:00, by the rule 'launch'. Lower it, or raise the policy's ceiling."
+    ]
+
+
+@pytest.mark.parametrize(
+    ("config", "code", "levels"),
+    [
+        ({}, 0, {"replica-ceiling": "not-checked", "dead-rules": "advisory", "flapping": "advisory"}),
+        ({"flapping": "mandatory", "all": "disabled"}, 1, {"flapping": "mandatory"}),
+        ({"all": "disabled", "replica-hour-budget": {"enforcementLevel": "advisory", "replica_hours": 0}}, 0, None),
+    ],
+)
+def test_the_config_sets_each_policys_level(capsys, config, code, levels):
+    rules = "- {days: 2020-01-01, replicas: 1}\n- {start: 09:00, duration: 5m, replicas: {min: 1}}\n"
+    Path("a.yaml").write_text(f"{HEAD}rules:\n{rules}")
+
+    assert check_with(config, "--json", "a.yaml") == code
+    (report,) = json.loads(capsys.readouterr().out)
+    assert report["ok"] == (code == 0)
+    found = {problem["policy"]: problem["level"] for problem in report["problems"]}
+    assert found == (levels or {"replica-hour-budget": "advisory"})
+
+
+@pytest.mark.parametrize(
+    ("arguments", "code"),
+    [
+        (["web.yaml"], 0),
+        (["web-prod.yaml"], 1),
+        (["-s", "acme/shop/prod", "web.yaml"], 1),
+        (["-s", "dev", "web-prod.yaml"], 0),
+    ],
+)
+def test_production_is_told_from_the_stack_or_else_from_the_files_name(arguments, code):
+    Path(arguments[-1]).write_text(HEAD)
+    assert check_with({}, *arguments) == code
+
+
+def test_a_stack_without_a_config_is_a_wrong_command_line():
+    Path("a.yaml").write_text(HEAD)
+    assert main(["check", "--stack", "prod", "a.yaml"]) == 2
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+def test_a_config_is_read_however_it_was_saved(encoding):
+    Path("prod.yaml").write_text(HEAD)
+    assert check_with('{\r\n\t"production-floor": {"floor": 0}\r\n}\r\n'.encode(encoding), "prod.yaml") == 0
+    assert check_with(b"", "prod.yaml") == 1
+
+
+@pytest.mark.parametrize(
+    ("config", "words"),
+    [
+        ({"flaping": "mandatory"}, "config.json:1: flaping: unknown policy. Did you mean 'flapping'?"),
+        ({"flapping": "error"}, "flapping: 'error' is not a level"),
+        ({"flapping": {"interval": 15}}, "flapping.interval: '15' is a bare number"),
+        ({"replica-ceiling": {"max": 3}}, "replica-ceiling.max: unknown key"),
+        ({"production-floor": {"floor": -1}}, "production-floor.floor: '-1' is negative"),
+        ({"protected-namespaces": {"namespaces": "a"}}, "namespaces: must be a list"),
+        ({"volume-safety": {"quorum": {"db": "most"}}}, "volume-safety.quorum.db: 'most' is not a count"),
+        ({"replica-hour-budget": {"cpu_hours": "1e999"}}, "is not a number of hours"),
+        ({"all": {"floor": 3}}, "all.floor: unknown key"),
+        ([], "must be a mapping"),
+        (b'{"all": ', "is not valid YAML or JSON"),
+    ],
+)
+def test_a_bad_config_is_refused_before_any_file_passes(capsys, config, words):
+    Path("a.yaml").write_text(HEAD)
+
+    assert check_with(config, "a.yaml") == 1
+    out, err = capsys.readouterr()
+    assert out == ""
+    assert words in err

@@ -1,1 +1,1 @@
-"""The policy rules, as plain functions."""
+"""The policy rules, as plain functions. Only `pack` knows Pulumi."""

@@ -1,0 +1,51 @@
+"""What a rule reports. Only this module puts a resource's values into a message, so that no secret gets there."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import TypeAlias
+
+from tidescale.errors import printable
+from tidescale.policy.subjects import Scaler, Subject
+
+ORIGINAL = "only the cluster knows the original count"
+SCHEDULE = "the schedule is not known yet"
+TARGETS = "the targets are not known yet"
+MANIFEST = "part of a manifest is not known yet"
+
+
+@dataclass(frozen=True)
+class Violation:
+    subject: Subject
+    what: str
+    """Goes on from the subject's name. It may hold values."""
+    fix: str
+    """It may hold Pulumi's names and the policy's settings, and no values."""
+    when: str = ""
+    sources: tuple[Subject, ...] = ()
+    """The other resources whose values went into it."""
+    key: object = None
+    """Tells apart the violations of one policy by one subject. Each is reported once."""
+    position: int | None = None
+    """The index of the schedule's rule that is at fault."""
+
+    @property
+    def text(self) -> str:
+        subject, what, when = self.subject, self.what, self.when
+        if subject.secret or any(source.secret for source in self.sources):
+            what = "breaks this policy (the details hold a secret)"
+            only_targets = isinstance(subject, Scaler) and not subject.secret_counts
+            when = when if only_targets and not any(source.secret for source in self.sources) else ""
+        return printable(f"{what}{when and ', '}{when}. {self.fix}")
+
+    def __str__(self) -> str:
+        return f"{self.subject.title!r} {self.text}"
+
+
+@dataclass(frozen=True)
+class NotChecked:
+    subject: Subject
+    reason: str
+    """It holds no values."""
+
+
+Findings: TypeAlias = Iterator[Violation | NotChecked]

@@ -1,0 +1,107 @@
+"""What a schedule asks for over the coming 400 days. Instants are the whole seconds of `schedule.wall`."""
+
+import functools
+import math
+from bisect import bisect_right
+from dataclasses import dataclass
+from datetime import datetime
+from typing import NamedTuple
+
+from tidescale.plan.original import count_due
+from tidescale.schedule import Bounds, Replicas, Schedule, Share
+from tidescale.schedule.instants import DAY, format_date_time
+from tidescale.schedule.turns import Turn, turns
+from tidescale.schedule.wall import to_datetime, to_seconds
+from tidescale.schedule.zones import load_zone
+
+DAYS = 400
+WEEK = 7 * DAY
+
+
+class Counts(NamedTuple):
+    """The fewest and the most replicas that a workload can have."""
+
+    low: float
+    high: float
+
+
+def counts_due(due: Replicas, own: Counts | None) -> Counts:
+    """`own` is a workload's own count, or its autoscaler's bounds. None if only the cluster knows."""
+    if own is not None:
+        return Counts(count_due(due, int(own.low)), count_due(due, int(own.high)))
+    if isinstance(due, Bounds):
+        return Counts(due.min or 0, math.inf if due.max is None else due.max)
+    if isinstance(due, int):
+        return Counts(due, due)
+    return Counts(0, 0 if isinstance(due, Share) and due.of(1) == 0 else math.inf)
+
+
+def week_of(instant: int) -> int:
+    """The instant at which its week began, on a Monday in UTC."""
+    return instant - (instant - DAY) % WEEK
+
+
+@dataclass(frozen=True, eq=False)
+class Outlook:
+    schedule: Schedule
+    now: datetime
+
+    @functools.cached_property
+    def turns(self) -> list[Turn]:
+        first = to_seconds(self.now)
+        return turns(self.schedule, first, first + DAYS * DAY)
+
+    @functools.cached_property
+    def first_turns(self) -> list[Turn]:
+        """The first of each rule that wins at all, and of the default, in order."""
+        return sorted({turn.position: turn for turn in reversed(self.turns)}.values())
+
+    @functools.cached_property
+    def steps(self) -> list[Turn]:
+        """Neighbouring turns that ask for the same, as one. It has the rule that begins it."""
+        found, before = [], None
+        for turn in self.turns:
+            if (due := self.due(turn)) != before:
+                found.append(turn)
+            else:
+                found[-1] = found[-1]._replace(end=turn.end)
+            before = due
+        return found
+
+    @functools.cached_property
+    def seconds_a_week(self) -> dict[Replicas, dict[int, int]]:
+        """For how long each is due, by the start of the week."""
+        found: dict[Replicas, dict[int, int]] = {}
+        for step in self.steps:
+            weeks = found.setdefault(self.due(step), {})
+            for week in range(week_of(step.start), step.end, WEEK):
+                weeks[week] = weeks.get(week, 0) + min(step.end, week + WEEK) - max(step.start, week)
+        return found
+
+    def due(self, turn: Turn) -> Replicas:
+        return self.schedule.default if turn.position is None else self.schedule.rules[turn.position].replicas
+
+    def between(self, first: int, last: int) -> list[Turn]:
+        """The turns of a stretch, cut to it."""
+        low = bisect_right(self.turns, first, key=lambda turn: turn.end)
+        high = bisect_right(self.turns, last - 1, key=lambda turn: turn.start)
+        return [Turn(max(start, first), min(end, last), position) for start, end, position in self.turns[low:high]]
+
+    def rule(self, position: int | None) -> str:
+        if position is None:
+            return "the default"
+        name = self.schedule.rules[position].name
+        return f"the rule {name!r}" if name else f"rule {position + 1}"
+
+    def local(self, instant: int) -> str:
+        local = to_datetime(instant).astimezone(load_zone(self.schedule.timezone))
+        return f"{local:%a} {format_date_time(local)}"
+
+    def when(self, turn: Turn) -> str:
+        return f"first on {self.local(turn.start)}, by {self.rule(turn.position)}"
+
+
+@functools.lru_cache(maxsize=256)
+def outlook_of(schedule: Schedule, now: datetime) -> Outlook:
+    """Scalers often share a schedule."""
+    return Outlook(schedule, now)

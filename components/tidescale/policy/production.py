@@ -1,0 +1,46 @@
+"""What counts as production."""
+
+from collections.abc import Sequence
+
+from tidescale.plan.kind import CRON_JOB
+from tidescale.plan.selector import requirements
+from tidescale.plan.target import Target, literal_namespace
+from tidescale.policy.globs import covers, listed, overlap
+from tidescale.policy.stack import NAME_LABEL, Stack, same, some
+from tidescale.policy.subjects import Scaler, Workload
+
+MAYBE = "only the cluster knows whether a target reaches a production namespace"
+
+
+def holds_workload(patterns: Sequence[str], stack: Stack, workload: Workload) -> bool | None:
+    if listed(stack.name, patterns):
+        return True
+    return None if workload.namespace is None else listed(workload.namespace, patterns)
+
+
+def holds_scaler(patterns: Sequence[str], stack: Stack, scaler: Scaler) -> bool | None:
+    if listed(stack.name, patterns):
+        return True
+    if scaler.targets is None:
+        own = stack.workload_of(scaler.component)
+        return holds_workload(patterns, stack, own) if own else None
+    counted = (target for target in scaler.targets if target.kind != (CRON_JOB,))
+    return some(_holds_target(patterns, stack, scaler, target) for target in counted)
+
+
+def _holds_target(patterns: Sequence[str], stack: Stack, scaler: Scaler, target: Target) -> bool | None:
+    if name := literal_namespace(target):
+        return listed(name, patterns)
+    declared = [one.name for one in stack.namespaces if one.name and same(one.cluster, scaler.cluster)]
+    if any(listed(name, patterns) and stack.reaches(target, name, scaler) for name in declared):
+        return True
+    glob = target.namespace
+    if glob is None:
+        for one in requirements(target.namespace_selector or ""):
+            if (one.key, one.operator) == (NAME_LABEL, "in"):
+                return any(listed(name, patterns) for name in one.values)
+        return None
+    # `prod-*` and `prod*` are aimed at production. `*` and `team-*` reach it only if the cluster has such a namespace.
+    if listed(glob, patterns) or (glob != "*" and any(covers(glob, one) for one in patterns)):
+        return True
+    return None if any(overlap(glob, one) for one in patterns) else False

@@ -1,0 +1,205 @@
+"""From the resources that an analyzer is shown to what the rules know about them."""
+
+import os
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import Any
+
+from tidescale.errors import InputError, TidescaleError
+from tidescale.kube.templates import read_template
+from tidescale.plan.autoscaling import FIELDS
+from tidescale.plan.kind import DEPLOYMENT, STATEFUL_SET, kind_key
+from tidescale.plan.target import Target
+from tidescale.plan.wishes import EXCLUDE
+from tidescale.plan.workload import HPA
+from tidescale.policy.inputs import UNKNOWN, Inputs, is_known
+from tidescale.policy.outlook import Counts, outlook_of
+from tidescale.policy.subjects import (
+    Autoscaler,
+    ClusterKey,
+    Labels,
+    Namespace,
+    Routes,
+    Scaler,
+    Service,
+    Subject,
+    Workload,
+)
+from tidescale.schedule import Schedule
+
+SCALING = "pulumi-python:dynamic/tidescale:Scaling"
+_BALANCER = "tidescale:index:ScaledLoadBalancer"
+_DECLARING = ("tidescale:index:ScaledDeployment", "tidescale:index:ScaledStatefulSet", _BALANCER)
+_COVER_REPLICAS = ("*", "spec", "spec.*", "*.replicas", "spec.replicas")
+_BACKEND = re.compile(r"^ *server-template \S+ \d+ ([^.\s]+)\.([^.\s]+)\.svc\.", re.MULTILINE)
+_KEDA_BOUNDS = (0, 100)
+
+
+@dataclass(frozen=True)
+class Resource:
+    urn: str
+    inputs: Mapping[str, Any]
+    ignore_changes: Sequence[str] = ()
+    provider_inputs: Mapping[str, Any] = field(default_factory=dict)
+
+
+def stack_of(urn: str) -> str:
+    return urn.split("::", 1)[0].removeprefix("urn:pulumi:")
+
+
+def may_matter(type_: str) -> bool:
+    return type_ == SCALING or (type_.startswith("kubernetes:") and not type_.endswith(("Patch", "List", ":Secret")))
+
+
+def read_subject(resource: Resource, now: datetime) -> Subject | None:
+    """None for a resource that no rule looks at."""
+    _, _, types, title = resource.urn.split("::", 3)
+    parents, _, type_ = types.rpartition("$")
+    parent = parents.rpartition("$")[2]
+    if not may_matter(type_):
+        return None
+    # The Pulumi CLI 3.125 does not name a resource's parent until the end, but a component's children have its name.
+    component = f"{parents}::{title}" if parent in _DECLARING else None
+    inputs = Inputs(resource.inputs)
+    if type_ == SCALING:
+        return _scaler(title, component, parent == _BALANCER, resource.inputs, now)
+
+    provider = Inputs(resource.provider_inputs)
+    cluster = _cluster(*(Inputs(resource.provider_inputs).get(key) for key in ("kubeconfig", "context", "cluster")))
+    api_version, _, name = type_.removeprefix("kubernetes:").partition(":")
+    kind = kind_key(name, api_version.rpartition("/")[0].removeprefix("core"))
+    if kind == "ConfigMap" and parent == _BALANCER:
+        text = inputs.text("data", "haproxy.cfg")
+        backends = None if text is None else tuple((space, service) for service, space in _BACKEND.findall(text))
+        return Routes(title=title, cluster=cluster, component=component, backends=backends, secret=inputs.secret)
+
+    written = inputs.get("metadata", "namespace")
+    fields: dict[str, Any] = {
+        "title": title,
+        "cluster": cluster,
+        "name": inputs.text("metadata", "name"),
+        # With no cluster in reach, the provider does not fill in the default.
+        "namespace": inputs.text("metadata", "namespace") if written else provider.text("namespace"),
+    }
+    made: type[Namespace | Service | Autoscaler | Workload]
+    more: dict[str, Any]
+    if kind == "Namespace":
+        made, more = Namespace, {"labels": _labels(inputs, "metadata", "labels"), "excluded": _is_excluded(inputs)}
+    elif kind == "Service":
+        made, more = Service, _service(inputs, component if parent == _BALANCER else None)
+    elif name in FIELDS:
+        made, more = Autoscaler, _autoscaler(inputs, name)
+    elif kind in (DEPLOYMENT, STATEFUL_SET) or Inputs(resource.inputs).get("spec", "replicas") not in (None, UNKNOWN):
+        made, more = Workload, _workload(inputs, resource.ignore_changes) | {"kind": kind, "component": component}
+    else:
+        return None
+    return made(**fields, **more, secret=inputs.secret or provider.secret)
+
+
+def _scaler(title: str, component: str | None, is_balancer: bool, sent: Mapping[str, Any], now: datetime) -> Scaler:
+    counts, places, connection = Inputs(sent), Inputs(sent), Inputs(sent)
+    schedule, own, targets = counts.get("schedule"), counts.get("declared", "replicas"), places.get("targets")
+    try:
+        outlook = outlook_of(Schedule.model_validate(schedule), now) if is_known(schedule) else None
+        read = tuple(map(Target.model_validate, targets)) if is_known(targets) else None
+    except InputError:
+        # The program has checked both, and the problems would quote values.
+        raise TidescaleError(
+            f"cannot read the scaler {title!r}. Run the policy pack with the same version of tidescale as the program."
+        ) from None
+    context, cluster = (connection.get("connection", key) for key in ("context", "cluster"))
+    return Scaler(
+        title=title,
+        component=component,
+        cluster=_cluster(connection.get("kubeconfig"), context, cluster),
+        outlook=outlook,
+        targets=read,
+        own=_counts(own, own),
+        born_at_one=component is not None and own is None,
+        is_balancer=is_balancer,
+        secret=counts.secret or places.secret,
+        secret_counts=counts.secret,
+    )
+
+
+def _cluster(kubeconfig: object, context: object, cluster: object) -> ClusterKey | None:
+    # An explicit provider copies KUBECONFIG when it is given none, and then means what the default one means.
+    found = [None if kubeconfig == os.environ.get("KUBECONFIG") else kubeconfig, context, cluster]
+    return tuple(str(part or "") for part in found) if is_known(found) else None
+
+
+def _workload(inputs: Inputs, ignore_changes: Sequence[str]) -> dict[str, Any]:
+    replicas = inputs.get("spec", "replicas")
+    ignored = (re.sub(r'\["?([^]"]*)"?\]', r".\1", path).removeprefix(".") for path in ignore_changes)
+    # A count that is not known yet is there all the same, unless the whole spec is unknown.
+    has_count = None if inputs.length("spec") is None else replicas is not None
+    claims = inputs.length("spec", "volumeClaimTemplates")
+    when_scaled = inputs.get("spec", "persistentVolumeClaimRetentionPolicy", "whenScaled")
+    is_safe = claims == 0 or when_scaled not in ("Delete", UNKNOWN)
+    return {
+        "labels": _labels(inputs, "metadata", "labels"),
+        "pod_labels": _labels(inputs, "spec", "template", "metadata", "labels"),
+        "own": _counts(replicas, replicas),
+        "excluded": _is_excluded(inputs),
+        "is_reset": False if any(path in _COVER_REPLICAS for path in ignored) else has_count,
+        "deletes_volumes": False if is_safe else None if claims is None or when_scaled is UNKNOWN else True,
+        "millicores": _millicores(inputs),
+    }
+
+
+def _millicores(inputs: Inputs) -> int | None:
+    """From the resources alone, so that an image that is unknown or a variable that is secret makes no difference."""
+    path = ("spec", "template", "spec")
+    pod: dict[str, Any] = {key: inputs.get(*path, key) for key in ("resources", "overhead")}
+    for group in ("containers", "initContainers"):
+        if (length := inputs.length(*path, group)) is None:
+            return None
+        pod[group] = [
+            {"name": f"{group}-{index}"}
+            | {key: inputs.get(*path, group, index, key) for key in ("resources", "restartPolicy")}
+            for index in range(length)
+        ]
+    try:
+        template = read_template({"kind": "Pod", "spec": pod}) if is_known(pod) else None
+    except InputError:
+        return None
+    return template.requests.get("cpu") if template else None
+
+
+def _service(inputs: Inputs, component: str | None) -> dict[str, Any]:
+    """A load balancer's Service for a backend is named after the load balancer and the port."""
+    headless = inputs.get("spec", "clusterIP") == "None"
+    return {
+        "selector": _labels(inputs, "spec", "selector"),
+        "component": component.rpartition("-")[0] if component and headless else None,
+    }
+
+
+def _autoscaler(inputs: Inputs, kind: str) -> dict[str, Any]:
+    target = ("spec", "scaleTargetRef")
+    group = (inputs.text(*target, "apiVersion") or "").rpartition("/")[0]
+    given = (inputs.get("spec", key) for key in FIELDS[kind])
+    usual = (1, 1) if kind == HPA else _KEDA_BOUNDS
+    return {
+        "target": (kind_key(inputs.text(*target, "kind") or DEPLOYMENT, group), inputs.text(*target, "name")),
+        "bounds": _counts(*(default if bound is None else bound for bound, default in zip(given, usual, strict=True))),
+    }
+
+
+def _counts(low: object, high: object) -> Counts | None:
+    return Counts(int(low), int(high)) if isinstance(low, int | float) and isinstance(high, int | float) else None
+
+
+def _labels(inputs: Inputs, *path: str) -> Labels | None:
+    found = inputs.get(*path) or {}
+    if not isinstance(found, dict):
+        return None
+    return {key: value if isinstance(value, str) else None for key, value in found.items()}
+
+
+def _is_excluded(inputs: Inputs) -> bool:
+    """A pass keeps off unless the mark clearly says no."""
+    marks = (inputs.text("metadata", where, EXCLUDE) for where in ("labels", "annotations"))
+    return any(mark.strip().lower() not in ("false", "no", "off", "0") for mark in marks if mark)

@@ -1,0 +1,90 @@
+"""Runs the policies over a stack's resources as they arrive.
+
+Pulumi asks about each resource before it writes it, and about the whole stack only afterwards. So a violation is
+reported with the resource that completes it, and the end is left only what depends on something being absent.
+"""
+
+from collections.abc import Iterable, Sequence
+
+from tidescale.errors import printable
+from tidescale.policy.catalogue import NOT_CHECKED, POLICIES, Policy
+from tidescale.policy.configuration import Configuration
+from tidescale.policy.findings import NotChecked, Violation
+from tidescale.policy.globs import listed
+from tidescale.policy.rules.balancers import load_balancer_availability
+from tidescale.policy.stack import Stack
+from tidescale.policy.subjects import Scaler, Subject, Workload
+
+_MOST_NAMED = 3
+
+
+class Review:
+    def __init__(self, stack: str, configuration: Configuration, policies: Iterable[Policy] = POLICIES) -> None:
+        self.stack = Stack(stack)
+        self._configuration = configuration
+        self._policies = [policy for policy in policies if configuration.levels[policy.name] != "disabled"]
+        self._reported: set[tuple[str, Subject, object]] = set()
+        self._unchecked: dict[tuple[str, str], dict[Subject, None]] = {}
+
+    def add(self, subject: Subject) -> list[tuple[str, Violation]]:
+        """The violations that this resource brings, each with its policy's name."""
+        stack = self.stack
+        stack.add(subject)
+        if isinstance(subject, Scaler):
+            affected = [subject]
+        elif isinstance(subject, Workload):
+            affected = [scaler for scaler in stack.scalers if stack.selects(scaler, subject)]
+        else:
+            return []
+        found = self._judge([policy for policy in self._policies if not policy.of_workloads], affected)
+        if affected:
+            # A backend's scaler may come after its load balancer's.
+            fronts = [scaler for scaler in stack.scalers if scaler.is_balancer]
+            found += self._judge([one for one in self._policies if one.rule is load_balancer_availability], fronts)
+        return found
+
+    def finish(self) -> list[tuple[str, Violation]]:
+        """The violations that only the whole stack shows."""
+        self.stack.complete = True
+        found = []
+        for policy in self._policies:
+            found += self._judge([policy], self.stack.workloads if policy.of_workloads else self.stack.scalers)
+        return found
+
+    def not_checked(self) -> list[tuple[str, str, list[str]]]:
+        """After `finish`: a policy, a reason, and the resources for which it holds."""
+        if self._configuration.levels[NOT_CHECKED] == "disabled":
+            return []
+        return [(*key, sorted(one.title for one in subjects)) for key, subjects in self._unchecked.items()]
+
+    def notice(self) -> list[str]:
+        """The same in a line for each reason, however large the stack."""
+        policies: dict[tuple[str, tuple[str, ...]], list[str]] = {}
+        for policy, reason, titles in self.not_checked():
+            policies.setdefault((reason, tuple(titles)), []).append(policy)
+        return [
+            printable(f"{', '.join(names)}: not checked for {_some_of(titles)}, as {reason}.")
+            for (reason, titles), names in policies.items()
+        ]
+
+    def _judge(self, policies: Sequence[Policy], subjects: Sequence[Subject]) -> list[tuple[str, Violation]]:
+        found = []
+        settings = self._configuration.settings
+        for policy in policies:
+            name = policy.name
+            for subject in subjects:
+                if listed(subject.title, settings.of(name).exempt):
+                    continue
+                for finding in policy.rule(subject, self.stack, settings):
+                    if isinstance(finding, NotChecked):
+                        if self.stack.complete:
+                            self._unchecked.setdefault((name, finding.reason), {})[subject] = None
+                    elif (key := (name, subject, finding.key)) not in self._reported:
+                        self._reported.add(key)
+                        found.append((name, finding))
+        return found
+
+
+def _some_of(titles: Sequence[str]) -> str:
+    named = ", ".join(map(repr, titles[:_MOST_NAMED]))
+    return named if len(titles) <= _MOST_NAMED else f"{named} and {len(titles) - _MOST_NAMED:,} more"

@@ -1,0 +1,104 @@
+"""`load-balancer-availability`."""
+
+from collections.abc import Iterator
+
+from tidescale.policy.findings import MANIFEST, ORIGINAL, SCHEDULE, Findings, NotChecked, Violation
+from tidescale.policy.outlook import Outlook, counts_due
+from tidescale.policy.rules.limits import under_floor_in_production
+from tidescale.policy.settings import AllSettings
+from tidescale.policy.stack import Stack, every, same
+from tidescale.policy.subjects import Scaler, Service, Subject, Workload
+from tidescale.schedule.turns import Turn
+
+_ELSEWHERE = "a backend is not declared in this stack"
+_FIX = "Keep it at 1 or more for as long as any backend is up."
+
+
+def load_balancer_availability(scaler: Scaler, stack: Stack, config: AllSettings) -> Findings:
+    if not scaler.is_balancer:
+        return
+    floor = config.load_balancer_availability.floor
+    fix = f"Keep it at {floor} or more, so that the loss of one pod is no outage."
+    yield from under_floor_in_production(scaler, stack, config, floor, fix)
+    if (outlook := scaler.outlook) is None:
+        yield NotChecked(scaler, SCHEDULE)
+        return
+    (itself,) = stack.members(scaler)
+    counts = {turn.position: counts_due(outlook.due(turn), itself.own) for turn in outlook.first_turns}
+    if any(low == 0 < high for low, high in counts.values()):
+        yield NotChecked(scaler, ORIGINAL)
+    down = [turn for turn in outlook.turns if counts[turn.position].high == 0]
+    if not down:
+        return
+    for backend in _backends(scaler, stack):
+        if isinstance(backend, str):
+            yield NotChecked(scaler, backend)
+        else:
+            workload, sources = backend
+            yield from _up_meanwhile(scaler, outlook, down, workload, stack, (*sources, *itself.sources))
+
+
+def _up_meanwhile(
+    balancer: Scaler, outlook: Outlook, down: list[Turn], backend: Workload, stack: Stack, sources: tuple[Subject, ...]
+) -> Findings:
+    def violation(turn: Turn, *more: Subject) -> Violation:
+        what = f"is at 0 while its backend {backend.title!r} is up"
+        return Violation(balancer, what, _FIX, outlook.when(turn), (*sources, backend, *more), backend)
+
+    takers = [one for one in stack.scalers if one.component == backend.component]
+    answers = {one: stack.selects(one, backend) for one in takers}
+    scaler = next((one for one, answer in answers.items() if answer), None)
+    if scaler is None:
+        if None in answers.values() or backend.own is None:
+            yield NotChecked(balancer, MANIFEST if backend.own else ORIGINAL)
+        elif stack.complete and backend.own.low > 0:
+            yield violation(down[0])
+        return
+    if scaler.outlook is None:
+        yield NotChecked(balancer, SCHEDULE)
+        return
+    member = next(one for one in stack.members(scaler) if one.workload is backend)
+    counts = {turn.position: counts_due(scaler.outlook.due(turn), member.own) for turn in scaler.outlook.first_turns}
+    for ours in down:
+        for theirs in scaler.outlook.between(ours.start, ours.end):
+            if counts[theirs.position].low > 0:
+                yield violation(ours._replace(start=theirs.start), scaler, *member.sources)
+                return
+            if counts[theirs.position].high > 0:
+                yield NotChecked(balancer, ORIGINAL)
+
+
+def _backends(balancer: Scaler, stack: Stack) -> Iterator[tuple[Workload, tuple[Subject, ...]] | str]:
+    """Each workload behind it, with the resources that say so, or why one cannot be found."""
+    # It makes a Service for each backend that is a component. Only its configuration names the others.
+    services: dict[Service, tuple[Subject, ...]] = {
+        one: (one,) for one in stack.services if one.component == balancer.component
+    }
+    for routes in (one for one in stack.routes if one.component == balancer.component):
+        if routes.backends is None:
+            yield MANIFEST
+        for place in routes.backends or ():
+            named = [one for one in stack.services if (one.namespace, one.name) == place and _is_near(one, balancer)]
+            services = {one: (one, routes) for one in named} | services
+            if not named:
+                yield _ELSEWHERE
+    for service, sources in services.items():
+        answers = {one: _is_behind(service, one) for one in stack.workloads}
+        yield from ((one, sources) for one, answer in answers.items() if answer)
+        if not any(answers.values()):
+            yield MANIFEST if None in answers.values() else _ELSEWHERE
+
+
+def _is_near(one: Subject, other: Subject) -> bool:
+    """A load balancer and its backends are in one cluster, even where that is not known yet."""
+    return same(one.cluster, other.cluster) is not False
+
+
+def _is_behind(service: Service, workload: Workload) -> bool | None:
+    selector, labels = service.selector, workload.pod_labels
+    if selector == {} or not _is_near(service, workload):
+        return False
+    if selector is None or labels is None:
+        return None
+    agreed = (key in labels and same(value, labels[key]) for key, value in selector.items())
+    return every((same(service.namespace, workload.namespace), *agreed))

@@ -1,0 +1,89 @@
+"""`production-floor` and `replica-ceiling`."""
+
+from tidescale.plan.kind import CRON_JOB
+from tidescale.policy import production
+from tidescale.policy.findings import ORIGINAL, SCHEDULE, TARGETS, Findings, NotChecked, Violation
+from tidescale.policy.outlook import Outlook, counts_due
+from tidescale.policy.settings import AllSettings
+from tidescale.policy.stack import Member, Stack, is_open
+from tidescale.policy.subjects import Scaler
+from tidescale.schedule import Bounds
+
+
+def production_floor(scaler: Scaler, stack: Stack, config: AllSettings) -> Findings:
+    floor = config.production_floor.floor
+    fix = f"Keep it at {floor} or more, for example with replicas={{'min': {floor}}}."
+    if not only_suspends(scaler):
+        yield from under_floor_in_production(scaler, stack, config, floor, fix)
+
+
+def under_floor_in_production(scaler: Scaler, stack: Stack, config: AllSettings, floor: int, fix: str) -> Findings:
+    patterns = config.production_floor.production
+    for member in _every_case(scaler, stack):
+        if member.workload is None or scaler.component is not None:
+            is_production = production.holds_scaler(patterns, stack, scaler)
+        else:
+            is_production = production.holds_workload(patterns, stack, member.workload)
+        if is_production is False:
+            continue
+        for finding in under(scaler, member, floor, f"the floor of {floor} in production", fix):
+            if is_production or scaler.outlook is None:
+                yield finding
+            else:
+                yield NotChecked(scaler, TARGETS if scaler.targets is None else production.MAYBE)
+
+
+def under(scaler: Scaler, member: Member, least: int, limit: str, fix: str, key: object = None) -> Findings:
+    """The first time that a workload has fewer than `least`."""
+    if (outlook := scaler.outlook) is None:
+        yield NotChecked(scaler, SCHEDULE)
+        return
+    for turn in outlook.first_turns:
+        low, high = counts_due(outlook.due(turn), member.own)
+        if low < least and (member.own is not None or high < least):
+            what = f"{goes(scaler, member)} to {high if member.own is None else low}, under {limit}"
+            yield Violation(scaler, what, fix, outlook.when(turn), member.sources, key, turn.position)
+            return
+        if low < least:
+            yield NotChecked(scaler, ORIGINAL)
+
+
+def replica_ceiling(scaler: Scaler, stack: Stack, config: AllSettings) -> Findings:
+    if scaler.outlook is None:
+        yield NotChecked(scaler, SCHEDULE)
+        return
+    for member in _every_case(scaler, stack):
+        yield from _over(scaler, scaler.outlook, member, config.replica_ceiling.ceiling)
+
+
+def _over(scaler: Scaler, outlook: Outlook, member: Member, ceiling: int) -> Findings:
+    for turn in outlook.first_turns:
+        due = outlook.due(turn)
+        low, high = counts_due(due, member.own)
+        bound = max(due.min or 0, due.max or 0) if isinstance(due, Bounds) else 0
+        most = low if member.own is None else high
+        if max(bound, most) > ceiling:
+            what = f"has a bound of {bound}" if bound > most else f"{goes(scaler, member)} to {most}"
+            what, fix = f"{what}, over the ceiling of {ceiling}", "Lower it, or raise the policy's ceiling."
+            yield Violation(scaler, what, fix, outlook.when(turn), member.sources, position=turn.position)
+            return
+        if high > ceiling:
+            yield NotChecked(scaler, ORIGINAL)
+
+
+def goes(scaler: Scaler, member: Member) -> str:
+    return "goes" if member.workload is None or scaler.component is not None else f"takes {member.workload}"
+
+
+def only_suspends(scaler: Scaler) -> bool:
+    """A CronJob has no replicas to count."""
+    return bool(scaler.targets) and all(target.kind == (CRON_JOB,) for target in scaler.targets or ())
+
+
+def _every_case(scaler: Scaler, stack: Stack) -> list[Member]:
+    """Each member, also at its autoscaler's bounds. A glob or a selector may take more than the stack declares."""
+    members = stack.members(scaler)
+    members += [member._replace(own=member.bounds) for member in members if member.bounds]
+    if any(map(is_open, scaler.targets or ())):
+        members.append(Member(None, None))
+    return list(dict.fromkeys(members))

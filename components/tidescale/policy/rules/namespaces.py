@@ -1,0 +1,63 @@
+"""`protected-namespaces`."""
+
+from tidescale.plan.selector import requirements
+from tidescale.plan.target import Target, literal_namespace
+from tidescale.policy.findings import TARGETS, Findings, NotChecked, Violation
+from tidescale.policy.globs import covers, listed, overlap
+from tidescale.policy.settings import AllSettings
+from tidescale.policy.stack import NAME_LABEL, Stack, same, selected_by
+from tidescale.policy.subjects import Scaler
+
+_ALWAYS = "kube-system"
+_LABELS = "only the cluster knows a protected namespace's labels"
+_FIX = "Aim it at other namespaces, or list it in the policy's exempt."
+
+
+def protected_namespaces(scaler: Scaler, stack: Stack, config: AllSettings) -> Findings:
+    patterns = config.protected_namespaces.namespaces
+    own = stack.workload_of(scaler.component)
+    if own and own.namespace:
+        if is_protected(own.namespace, patterns):
+            yield Violation(scaler, f"is in the protected namespace {own.namespace}", _FIX, sources=(own,))
+        return
+    if scaler.targets is None:
+        yield NotChecked(scaler, TARGETS)
+    for target in scaler.targets or ():
+        if literal := literal_namespace(target):
+            answers: dict[str, bool | None] = {literal: is_protected(literal, patterns)}
+        else:
+            names = _candidates(target, scaler, stack, patterns)
+            answers = {name: _can_reach(target, name, scaler, stack) for name in names}
+        if name := next((name for name, answer in answers.items() if answer), None):
+            what = f"has a target ({target}) that can reach the protected namespace {name}"
+            yield Violation(scaler, what, _FIX, sources=tuple(one for one in stack.namespaces if one.name == name))
+        elif None in answers.values():
+            yield NotChecked(scaler, _LABELS)
+
+
+def is_protected(name: str, patterns: tuple[str, ...]) -> bool:
+    return name == _ALWAYS or listed(name, patterns)
+
+
+def _candidates(target: Target, scaler: Scaler, stack: Stack, patterns: tuple[str, ...]) -> list[str]:
+    """The protected names that the stack or the selector spells out, and then the patterns themselves."""
+    names = [one.name for one in stack.namespaces if one.name and same(one.cluster, scaler.cluster)]
+    for one in requirements(target.namespace_selector or ""):
+        if (one.key, one.operator) == (NAME_LABEL, "in"):
+            return [name for name in one.values if listed(name, patterns)]
+    spared = [pattern[1:] for pattern in patterns if pattern.startswith("!")]
+    if target.namespace is not None and any(covers(pattern, target.namespace) for pattern in spared):
+        return []
+    wanted = [one for one in patterns if not one.startswith("!") and not any(covers(other, one) for other in spared)]
+    return [*(name for name in names if listed(name, patterns)), *wanted]
+
+
+def _can_reach(target: Target, pattern: str, scaler: Scaler, stack: Stack) -> bool | None:
+    if pattern.startswith("kube-"):
+        return False
+    if target.namespace is not None:
+        return overlap(target.namespace, pattern)
+    found = stack.reaches(target, pattern, scaler)
+    # A selector that only rules labels out takes a namespace that nobody has labelled, which the program may yet do.
+    unlabelled = selected_by(target.namespace_selector or "", {NAME_LABEL: pattern})
+    return True if found is None and unlabelled and stack.complete else found

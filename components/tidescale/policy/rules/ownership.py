@@ -1,0 +1,99 @@
+"""`single-owner` and `schedule-required`: a workload has one owner of its count, and no fewer."""
+
+from itertools import takewhile
+
+from tidescale.plan.kind import DEPLOYMENT, STATEFUL_SET
+from tidescale.plan.selector import EVERYTHING, Requirement, requirements
+from tidescale.plan.target import Target, literal_namespace
+from tidescale.policy import production
+from tidescale.policy.findings import MANIFEST, TARGETS, Findings, NotChecked, Violation
+from tidescale.policy.globs import covers, listed, overlap
+from tidescale.policy.rules.namespaces import is_protected
+from tidescale.policy.settings import AllSettings
+from tidescale.policy.stack import Stack, same, some
+from tidescale.policy.subjects import Scaler, Workload
+
+_CLUSTER = "the cluster is not known yet"
+
+
+def single_owner(scaler: Scaler, stack: Stack, config: AllSettings) -> Findings:
+    if scaler.targets is None and scaler.component is None:
+        yield NotChecked(scaler, TARGETS)
+        return
+    selected = stack.selected(scaler)
+    for workload in selected:
+        if workload.is_reset is None:
+            yield NotChecked(scaler, MANIFEST)
+        elif workload.is_reset and workload.component == scaler.component:
+            fix = f"Give {workload} the option ignore_changes=['spec.replicas'], or leave that field out."
+            yield Violation(scaler, f"scales {workload}, whose spec.replicas Pulumi would reset", fix, key=workload)
+    if scaler.component is None and any(stack.selects(scaler, one) is None for one in stack.workloads):
+        yield NotChecked(scaler, MANIFEST)
+
+    # Each pair is judged once, at the later of the two.
+    for other in takewhile(lambda one: one is not scaler, stack.scalers):
+        together = same(scaler.cluster, other.cluster)
+        if together is False or not (shared := _shared(scaler, other, selected, stack)):
+            continue
+        if together is None:
+            yield NotChecked(scaler, _CLUSTER)
+        elif not listed(other.title, config.single_owner.exempt):
+            fix = f"Narrow the targets of {scaler.title!r} or {other.title!r}, for example with exclude."
+            yield Violation(scaler, f"and {other.title!r} both select {shared}", fix, sources=(other,), key=other)
+            return
+
+
+def schedule_required(workload: Workload, stack: Stack, config: AllSettings) -> Findings:
+    if workload.kind not in (DEPLOYMENT, STATEFUL_SET) or workload.component is not None:
+        return
+    is_production = production.holds_workload(config.production_floor.production, stack, workload)
+    if is_production or is_protected(workload.namespace or "", config.protected_namespaces.namespaces):
+        return
+    scheduled = some(stack.selects(scaler, workload) for scaler in stack.scalers)
+    if scheduled is False and is_production is False:
+        fix = f"Make it a Scaled{workload.kind}, add it to a ScheduledScaler, or list it in the policy's exempt."
+        yield Violation(workload, "has no schedule, so it runs day and night", fix)
+    elif not scheduled:
+        yield NotChecked(workload, "it is not known yet whether a scaler selects it")
+
+
+def _shared(scaler: Scaler, other: Scaler, selected: list[Workload], stack: Stack) -> str | None:
+    for workload in selected:
+        if stack.selects(other, workload):
+            return str(workload)
+    for ours in scaler.targets or ():
+        for theirs in other.targets or ():
+            for inner, outer in ((ours, theirs), (theirs, ours)):
+                if _is_within(inner, outer, stack, scaler):
+                    return f"the workloads with {inner}"
+    return None
+
+
+def _is_within(inner: Target, outer: Target, stack: Stack, scaler: Scaler) -> bool:
+    """Whether `outer` takes whatever `inner` takes."""
+    if not _narrows(inner.name, inner.selector, outer.name, outer.selector):
+        return False
+    if namespace := literal_namespace(inner):
+        if not stack.reaches(outer, namespace, scaler):
+            return False
+    elif not _narrows(inner.namespace, inner.namespace_selector, outer.namespace, outer.namespace_selector):
+        return False
+    if not set(inner.kind) <= set(outer.kind):
+        return False
+    return all(
+        not overlap(left_out, inner.name or "*") or any(covers(own, left_out) for own in inner.exclude)
+        for left_out in outer.exclude
+    )
+
+
+def _narrows(glob: str | None, selector: str | None, outer_glob: str | None, outer_selector: str | None) -> bool:
+    if outer_glob is not None:
+        return covers(outer_glob, glob or EVERYTHING)
+    ours = requirements(selector or EVERYTHING)
+    return all(any(_implies(one, wanted) for one in ours) for wanted in requirements(outer_selector or EVERYTHING))
+
+
+def _implies(one: Requirement, other: Requirement) -> bool:
+    if one.key == other.key and one.operator == "in":
+        return all(other.matches({one.key: value}) for value in one.values)
+    return one == other

@@ -1,0 +1,89 @@
+"""What the rules know about a stack's resources. None stands for a value that is not known yet."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import TypeAlias
+
+from tidescale.plan.target import Target
+from tidescale.policy.outlook import Counts, Outlook
+
+ClusterKey: TypeAlias = tuple[str, ...]
+"""How a cluster is reached. It may hold credentials."""
+Labels: TypeAlias = Mapping[str, str | None]
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Subject:
+    title: str
+    """Its name in Pulumi, which is never a secret."""
+    cluster: ClusterKey | None = field(default=(), repr=False)
+    component: str | None = None
+    """The same for a component's scaler and for the objects that the component makes."""
+    secret: bool = False
+    """Whether anything that a rule reads from it is a secret."""
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Scaler(Subject):
+    outlook: Outlook | None
+    targets: tuple[Target, ...] | None
+    """Empty for a schedule that is judged alone, which stands for one workload."""
+    own: Counts | None = None
+    """The count that a component declares."""
+    born_at_one: bool = False
+    """A component that declares no count."""
+    is_balancer: bool = False
+    secret_counts: bool = False
+    """Whether the secret is in its schedule or its count, and not only in its targets."""
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class KubernetesObject(Subject):
+    namespace: str | None
+    name: str | None
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Workload(KubernetesObject):
+    kind: str
+    """A kind's key."""
+    labels: Labels | None = field(default_factory=dict)
+    pod_labels: Labels | None = field(default_factory=dict)
+    own: Counts | None = None
+    excluded: bool = False
+    is_reset: bool | None = False
+    """Its manifest has a count, which Pulumi is not told to ignore."""
+    deletes_volumes: bool | None = False
+    millicores: int | None = None
+    """What one pod requests."""
+
+    def __str__(self) -> str:
+        return f"the {self.kind} {self.title!r}"
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Autoscaler(KubernetesObject):
+    target: tuple[str, str | None]
+    """Its workload's kind and name."""
+    bounds: Counts | None
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Namespace(KubernetesObject):
+    labels: Labels | None
+    excluded: bool = False
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Service(KubernetesObject):
+    """Its `component` is the load balancer that made it for a backend."""
+
+    selector: Labels | None
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Routes(Subject):
+    """A load balancer's configuration."""
+
+    backends: tuple[tuple[str, str], ...] | None
+    """The namespace and name of each Service."""

@@ -1,0 +1,2 @@
+description: Stops a dangerous schedule before it is deployed.
+runtime: python

@@ -1,0 +1,51 @@
+from tests.policy.scene import UNKNOWN, by_day, declared, judge, outcome, scaler, schedule, secret, target, workload
+
+POLICY = "replica-hour-budget"
+OFFICE = by_day("original", 0, start="08:00", end="18:00")
+"""50 hours a week."""
+
+
+def test_it_is_off_until_a_budget_is_set():
+    assert outcome(judge(POLICY, scaler("shop", schedule(1000)))) == "passes"
+
+
+def test_the_instant_is_that_at_which_the_budget_runs_out():
+    assert judge(POLICY, declared("web", OFFICE, 4), replica_hours=190).early == [
+        "'web' uses at least 200 replica-hours in a week, over the budget of 190, "
+        "first on Fri 2027-01-15 15:30+00:00, by the rule 'office'. Lower a count, shorten a window, or raise the budget."
+    ]
+    assert outcome(judge(POLICY, declared("web", OFFICE, 4), replica_hours=200)) == "passes"
+
+
+def test_one_busy_week_is_enough():
+    due = schedule(1, {"name": "launch", "days": "2027-11-26", "replicas": 10})
+    (violation,) = judge(POLICY, declared("web", due, 1), replica_hours=200).violations
+    assert "384 replica-hours in a week, over the budget of 200, first on Fri 2027-11-26 10:24+00:00" in violation
+
+
+def test_a_stack_shares_its_budget_and_is_reported_once():
+    three = [declared(name, OFFICE, 2) for name in "abc"]
+    (violation,) = judge(POLICY, *three, replica_hours=150).violations
+    assert violation.startswith("'b' brings the stack to at least 200 replica-hours")
+    assert outcome(judge(POLICY, *three, replica_hours=150, per="scaler")) == "passes"
+    assert outcome(judge(POLICY, *three, replica_hours=150, exempt=["a", "c"])) == "passes"
+
+
+def test_a_selector_counts_the_workloads_that_the_stack_declares_or_else_one():
+    staging = scaler("staging", schedule(1))
+    assert "at least 168 " in judge(POLICY, staging, replica_hours=100).violations[0]
+    assert "at least 336 " in judge(POLICY, staging, workload("a"), workload("b"), replica_hours=200).violations[0]
+    assert judge(POLICY, staging, replica_hours=200).unchecked == [
+        "only the cluster knows how many workloads a target takes"
+    ]
+    assert outcome(judge(POLICY, scaler("a", OFFICE, target(name="web")), replica_hours=1)) == "not checked"
+
+
+def test_cpu_hours_count_where_requests_are_known():
+    container = {"image": UNKNOWN, "env": secret([]), "resources": {"requests": {"cpu": "250m"}}}
+    web = declared("web", OFFICE, 4, container=container)
+    assert "uses at least 50 CPU-hours" in judge(POLICY, web, cpu_hours=49.5).early[0]
+    assert outcome(judge(POLICY, web, cpu_hours=50)) == "passes"
+    unknown = declared("api", OFFICE, 4, container={"resources": {"requests": {"cpu": UNKNOWN}}})
+    verdict = judge(POLICY, unknown, web, cpu_hours=49.5)
+    assert (len(verdict.violations), verdict.unchecked) == (1, ["the CPU requests are not known"])

@@ -1,0 +1,55 @@
+import pytest
+
+from tests.policy.scene import EVENING, UNKNOWN, by_day, declared, judge, outcome, scaler, schedule, target, workload
+
+POLICY = "volume-safety"
+
+
+def volumes(when_scaled, claims=({"metadata": {"name": "data"}},)):
+    return {"volumeClaimTemplates": list(claims), "persistentVolumeClaimRetentionPolicy": {"whenScaled": when_scaled}}
+
+
+def db(due, spec=None, **fields):
+    return declared("db", due, 3, "StatefulSet", spec=spec, **fields)
+
+
+@pytest.mark.parametrize(
+    ("due", "spec", "expected"),
+    [
+        (by_day("original", 2), volumes("Delete"), "fails"),
+        (by_day(5, "original"), volumes("Delete"), "fails"),
+        (by_day("original", 2), volumes("Retain"), "passes"),
+        (by_day("original", 2), volumes("Delete", claims=()), "passes"),
+        (by_day("original", {"min": 3}), volumes("Delete"), "passes"),
+        (schedule("original", {"days": "2027-06-01..2030-01-01", "replicas": 5}), volumes("Delete"), "passes"),
+        (by_day("original", 2), volumes(UNKNOWN), "not checked"),
+        (UNKNOWN, volumes("Delete"), "not checked"),
+    ],
+)
+def test_a_set_that_deletes_volumes_may_grow_and_never_shrink(due, spec, expected):
+    verdict = judge(POLICY, db(due, spec))
+    assert outcome(verdict) == expected
+    assert all(EVENING in violation for violation in verdict.violations)
+
+
+@pytest.mark.parametrize(("night", "expected"), [(0, "fails"), ("50%", "not checked"), ("original", "passes")])
+def test_a_plain_set_without_a_count_of_its_own(night, expected):
+    plain = workload("db", kind="StatefulSet", spec=volumes("Delete"))
+    assert outcome(judge(POLICY, scaler("staging", by_day("original", night)), plain)) == expected
+
+
+@pytest.mark.parametrize(
+    ("program", "policy", "expected"), [(True, False, "fails"), (False, True, "fails"), (True, True, "passes")]
+)
+def test_deletion_must_be_allowed_by_both_the_program_and_the_policy(program, policy, expected):
+    made = db(by_day(3, 0), volumes("Delete"), targets=[target(name="db", allow_volume_deletion=program)])
+    assert outcome(judge(POLICY, made, allow_volume_deletion=policy)) == expected
+
+
+@pytest.mark.parametrize(
+    ("quorum", "expected"),
+    [(3, "fails"), (2, "passes"), ({"d*": 3}, "fails"), ({"etcd": 3}, "passes"), ({}, "passes")],
+)
+def test_a_set_keeps_its_quorum(quorum, expected):
+    assert outcome(judge(POLICY, db(by_day("original", "50%")), quorum=quorum)) == expected
+    assert outcome(judge(POLICY, declared("db", by_day(3, 0), 3), quorum=quorum)) == "passes"
