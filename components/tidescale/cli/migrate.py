@@ -1,0 +1,90 @@
+"""`tidescale import`: other scalers' manifests as a Pulumi program."""
+
+import argparse
+import json
+import re
+import sys
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from tidescale.cli import options, terminal
+from tidescale.errors import InputError
+
+if TYPE_CHECKING:
+    from tidescale.migration.notes import Notes
+
+
+def add_to(commands: "argparse._SubParsersAction[argparse.ArgumentParser]") -> None:
+    parser = commands.add_parser(
+        "import",
+        help="turn other scalers' manifests into schedules and targets",
+        description="Print a Pulumi program that does what KEDA's cron triggers, kube-downscaler, kube-green or "
+        "int128's ScheduledPodScaler do in these files. What differs is listed in it, and on standard error. Exits "
+        "with 1 if something was not carried over; the program then holds the rest.",
+        epilog="example: tidescale import sleepinfos.yaml > scalers.py",
+    )
+    parser.add_argument(
+        "files", nargs="+", metavar="FILE", help="manifests, or the output of kubectl get; - is standard input"
+    )
+    parser.add_argument("-n", "--namespace", type=_namespace, help="that of objects which name none (default: default)")
+    parser.add_argument("--schedules", metavar="DIR", help="write the schedules there, as files that the program reads")
+    parser.add_argument("--json", action="store_true", help="print the scalers and the notes as JSON")
+    parser.set_defaults(run=run)
+
+
+def run(args: argparse.Namespace) -> int:
+    from tidescale.migration import program
+    from tidescale.migration.conversion import convert
+    from tidescale.migration.notes import Notes
+
+    notes = Notes()
+    imported = convert(_objects(args.files, notes), options.now(), args.namespace, notes)
+    folder = None if args.schedules is None else Path(args.schedules)
+    if folder is not None:
+        _write(folder, program.schedule_files(imported))
+    if args.json:
+        print(json.dumps(program.as_data(imported), indent=2))
+    elif imported.scalers:
+        print(program.program(imported, None if folder is None else folder.as_posix()), end="", flush=True)
+    terminal.show(program.report(imported.notes), sys.stderr)
+    if not imported.scalers:
+        raise InputError(
+            "Nothing was imported. Give files with ScaledObjects that have cron triggers, SleepInfos, "
+            "ScheduledPodScalers, or kube-downscaler's Deployment with the namespaces and workloads that it scales."
+        )
+    return 0 if imported.is_complete else 1
+
+
+def _namespace(text: str) -> str:
+    if not re.fullmatch(r"[a-z0-9]([a-z0-9-]{0,61}[a-z0-9])?", text):
+        raise argparse.ArgumentTypeError("is not a namespace's name. Write one like staging.")
+    return text
+
+
+def _objects(files: list[str], notes: "Notes") -> Iterator[Mapping[str, Any]]:
+    from tidescale.kube.dumps import read_objects
+
+    for file in files:
+        read = 0
+        try:
+            for raw in read_objects(file):
+                read += 1
+                yield raw
+        except InputError as error:
+            rest = " The objects after that were not read." if read else ""
+            for problem in error.problems:
+                notes.not_carried_over(f"{file}:{problem.line}" if problem.line else file, problem.message + rest)
+
+
+def _write(folder: Path, files: Mapping[str, str]) -> None:
+    """Writes none if one would replace other text, which may be the user's edit."""
+    try:
+        for name, text in files.items():
+            if (folder / name).exists() and (folder / name).read_bytes() != text.encode():
+                raise InputError(f"--schedules: {folder / name} exists with other contents. Move it, or name another.")
+        for name, text in files.items():
+            folder.mkdir(parents=True, exist_ok=True)
+            (folder / name).write_bytes(text.encode())
+    except OSError as error:
+        raise InputError(f"--schedules: {folder} cannot be written: {error.strerror}. Name another folder.") from None

@@ -1,0 +1,54 @@
+"""From manifests to scalers."""
+
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any
+
+from tidescale.errors import InputError
+from tidescale.migration import keda, kube_green, scheduled_pod_scaler
+from tidescale.migration.claims import Claim, ImportedScaler, scalers_of
+from tidescale.migration.downscaler import coverage
+from tidescale.migration.inventory import Inventory
+from tidescale.migration.notes import Note, Notes, Remark
+from tidescale.plan.kind import STATEFUL_SET
+
+
+@dataclass(frozen=True)
+class Imported:
+    scalers: tuple[ImportedScaler, ...]
+    """No two select one workload."""
+    notes: tuple[Note, ...]
+
+    @property
+    def is_complete(self) -> bool:
+        return all(note.remark is not Remark.NOT_CARRIED_OVER for note in self.notes)
+
+
+def convert(
+    objects: Iterable[Mapping[str, Any]], now: datetime, namespace: str | None = None, notes: Notes | None = None
+) -> Imported:
+    """`namespace` is that of objects which name none. `notes` may hold what went wrong in reading the objects."""
+    notes = notes or Notes()
+    inventory = Inventory(objects, namespace or "default", notes)
+    tools = (keda, scheduled_pod_scaler, kube_green, coverage)
+    claims = [claim for tool in tools for claim in tool.claims(inventory, now, notes)]
+    for claim in claims:
+        if namespace is None and not claim.source.placed and any(scope.namespace for scope in claim.scopes):
+            notes.to_do(claim.source, "names no namespace, so it is taken to be in default. If not, give --namespace.")
+    _note_volumes(claims, inventory, notes)
+    scalers = scalers_of(claims, inventory, notes)
+    return Imported(scalers, notes.listed())
+
+
+def _note_volumes(claims: list[Claim], inventory: Inventory, notes: Notes) -> None:
+    for found in inventory.of(STATEFUL_SET):
+        with suppress(InputError):  # a spec that cannot be read has no policy either
+            deletes = found.body["spec"]["persistentVolumeClaimRetentionPolicy"]["whenScaled"].text() == "Delete"
+            if deletes and any(scope.takes(found) for claim in claims for scope in claim.scopes):
+                notes.to_do(
+                    found,
+                    "shrinking it deletes volumes, which tidescale refuses. Exclude it, or give its target "
+                    "allow_volume_deletion=True.",
+                )

@@ -1,0 +1,1 @@
+"""kube-downscaler: hjacobs' original, its continuation py-kube-downscaler, and GoKubeDownscaler."""

@@ -1,0 +1,157 @@
+"""kube-green's SleepInfo: it sleeps and wakes at two times of day, each on the same weekdays."""
+
+from collections.abc import Iterator
+from datetime import datetime
+
+from tidescale.errors import InputError
+from tidescale.inputs import shown
+from tidescale.migration.claims import Claim
+from tidescale.migration.clocks import note_unsteady, their_zone, weekly
+from tidescale.migration.fields import Field
+from tidescale.migration.go_cron import read_go_cron
+from tidescale.migration.inventory import Inventory, Manifest, literal_name
+from tidescale.migration.notes import Notes
+from tidescale.migration.schedules import either_way, schedule_of
+from tidescale.migration.scopes import Scope, can_hold, with_labels
+from tidescale.migration.week import switched
+from tidescale.plan.kind import CRON_JOB, DEPLOYMENT, STATEFUL_SET, kind_key
+from tidescale.plan.selector import Requirement
+from tidescale.schedule import Schedule
+from tidescale.schedule.document import load_text
+
+TOOL = "kube-green"
+
+_SWITCHES = (
+    (DEPLOYMENT, "suspendDeployments", True),
+    (STATEFUL_SET, "suspendStatefulSets", True),
+    (CRON_JOB, "suspendCronJobs", False),
+)
+
+
+def claims(inventory: Inventory, now: datetime, notes: Notes) -> list[Claim]:
+    found = []
+    for info in inventory.of("SleepInfo.kube-green.com"):
+        with notes.isolating(info):
+            if info.body["status"]["operation"].text() == "SLEEP":
+                notes.to_do(
+                    info,
+                    "its workloads are asleep, and only kube-green knows their counts. Switch after it has woken them.",
+                )
+        with notes.isolating(info):
+            schedule = _schedule(info, now, notes)
+            found.append(Claim(TOOL, info, tuple(_scopes(info, inventory, notes)), schedule))
+    if found:
+        notes.to_do(
+            TOOL,
+            "delete the SleepInfos before `pulumi up`, and only while their workloads are awake. The counts of "
+            "sleeping ones are in a Secret that goes with the SleepInfo.",
+        )
+        notes.differs(
+            TOOL,
+            "it acts once, at sleepAt. tidescale also puts to sleep what is created or scaled up during the night, "
+            "unless that has a hold.",
+        )
+    return found
+
+
+def _schedule(info: Manifest, now: datetime, notes: Notes) -> Schedule:
+    spec = info.body["spec"]
+    if not spec["wakeUpAt"]:
+        raise spec["wakeUpAt"].refusal(
+            "is missing, so kube-green never wakes the workloads, and people do. A schedule would undo their work. "
+            "Add a wakeUpAt, or write a schedule with default 0 and use `tidescale wake`."
+        )
+    name = spec["timeZone"].text()
+    with spec["timeZone"].blamed():
+        zone = their_zone(name or "UTC")
+    sleeps, wakes = _minutes(spec["sleepAt"], spec["weekdays"]), _minutes(spec["wakeUpAt"], spec["weekdays"])
+    if sleeps & wakes:
+        raise spec["wakeUpAt"].refusal("comes at the same time as sleepAt, which makes no window. Write another.")
+    note_unsteady(info, zone, weekly(sleeps | wakes), now, notes)
+    return schedule_of(*either_way(switched(wakes, sleeps), zone, "original", 0))
+
+
+def _minutes(time: Field, weekdays: Field) -> set[int]:
+    parts, days = time.text().split(":"), weekdays.text()
+    if len(parts) != 2 or any(len(part.split()) != 1 for part in parts):
+        raise time.refusal(f"{shown(time.value)} is not a time. Write one like 20:00, in quotes.")
+    if len(days.split()) != 1:
+        raise weekdays.refusal(f"{shown(weekdays.value)} is not a cron field. Write one like 1-5.")
+    with weekdays.blamed():
+        read_go_cron(f"0 0 * * {days}")
+    with time.blamed():
+        return read_go_cron(f"{parts[1]} {parts[0]} * * {days}").in_a_week()
+
+
+def _scopes(info: Manifest, inventory: Inventory, notes: Notes) -> Iterator[Scope]:
+    spec = info.body["spec"]
+    # Every reference has to hold, and each excluded label counts by itself.
+    labels = tuple(dict.fromkeys([*_labels(spec["includeRef"], "in"), *_labels(spec["excludeRef"], "notin")]))
+    kinds = [kind for kind, switch, usual in _SWITCHES if spec[switch].flag(usual)]
+    kinds = list(dict.fromkeys([*kinds, *_patched_kinds(info, notes)]))
+    included, excluded = _names(info, spec["includeRef"], notes), _names(info, spec["excludeRef"], notes)
+    if not kinds:
+        notes.no_effect(info, "it suspends no kind that has replicas.")
+    for kind in kinds:
+        names, others = included.get(kind, set()), frozenset(excluded.get(kind, ()))
+        wide = Scope(kind, info.namespace, labels=labels, other_names=others)
+        known = inventory.get(kind, info.namespace, min(names, default=""))
+        if len(names) > 1 or names & others or not can_hold(labels) or (known and not wide.takes(known)):
+            notes.no_effect(info, f"kube-green takes only what meets every reference at once, and no {kind} does.")
+        elif names:
+            if labels and not known:
+                notes.differs(info, f"{kind} {min(names)} is not in the files, so it is taken whatever its labels.")
+            yield Scope(kind, info.namespace, min(names))
+        else:
+            if included and not labels:
+                notes.differs(
+                    info,
+                    f"includeRef names no {kind}, so kube-green takes every one, and so does the target. Check that "
+                    "it is what you meant.",
+                )
+            yield wide
+
+
+def _labels(references: Field, operator: str) -> Iterator[Requirement]:
+    for reference in references.entries():
+        labels = reference["matchLabels"].texts()
+        with reference["matchLabels"].blamed():
+            found = with_labels(labels, operator)
+        yield from found
+
+
+def _names(info: Manifest, references: Field, notes: Notes) -> dict[str, set[str]]:
+    names: dict[str, set[str]] = {}
+    for reference in references.entries():
+        group, slash, _ = reference["apiVersion"].text().partition("/")
+        if reference["name"] and slash and reference["kind"]:
+            names.setdefault(kind_key(reference["kind"].text(), group), set()).add(literal_name(reference["name"]))
+        elif reference["name"]:
+            notes.no_effect(
+                info,
+                f"kube-green ignores the reference to {shown(reference['name'].value)}, which lacks a kind or an "
+                "apiVersion with a group.",
+            )
+    return names
+
+
+def _patched_kinds(info: Manifest, notes: Notes) -> Iterator[str]:
+    for patch in info.body["spec"]["patches"].entries():
+        kind = kind_key(patch["target"]["kind"].text(), patch["target"]["group"].text())
+        if _only_zeroes_replicas(patch["patch"].text()):
+            if kind not in (DEPLOYMENT, STATEFUL_SET):
+                notes.differs(info, f"{shown(kind)} is now scaled through its /scale subresource, so it needs one.")
+            yield kind
+        else:
+            notes.not_carried_over(
+                info, f"its patch for {shown(kind)} does more than set replicas to 0, and tidescale only sets counts."
+            )
+
+
+def _only_zeroes_replicas(patch: str) -> bool:
+    try:
+        return load_text(patch).data in (
+            [{"op": op, "path": "/spec/replicas", "value": 0}] for op in ("add", "replace")
+        )
+    except InputError:
+        return False

@@ -1,0 +1,83 @@
+"""int128's ScheduledPodScaler: daily ranges, of which the first that is active wins, and a default."""
+
+import re
+from datetime import datetime
+
+from tidescale.inputs import shown
+from tidescale.migration.claims import Claim
+from tidescale.migration.clocks import their_zone, unsteady_minutes
+from tidescale.migration.fields import Field
+from tidescale.migration.inventory import Inventory, Manifest
+from tidescale.migration.notes import Notes
+from tidescale.migration.schedules import rules_of, schedule_of
+from tidescale.migration.scopes import Scope, with_labels
+from tidescale.migration.week import Window, part_of_day
+from tidescale.plan.kind import DEPLOYMENT
+from tidescale.schedule.instants import format_time_of_day
+
+TOOL = "scheduled-scaler"
+
+
+def claims(inventory: Inventory, now: datetime, notes: Notes) -> list[Claim]:
+    found = []
+    for scaler in inventory.of("ScheduledPodScaler.scheduledscaling.int128.github.io"):
+        with notes.isolating(scaler):
+            found.append(_claim(scaler, inventory, now, notes))
+    if found:
+        notes.to_do(
+            TOOL,
+            "delete the ScheduledPodScalers before `pulumi up`, at a time when the counts are the ones to keep as "
+            "originals.",
+        )
+        notes.differs(TOOL, "a count that is changed by hand is put back at the next pass, not at the next change.")
+    return found
+
+
+def _claim(scaler: Manifest, inventory: Inventory, now: datetime, notes: Notes) -> Claim:
+    spec = scaler.body["spec"]
+    selectors = spec["scaleTarget"]["selectors"]
+    if not (labels := selectors.texts()):
+        raise selectors.refusal("is empty, which takes every Deployment of the cluster. Name some labels.")
+    with selectors.blamed():
+        scope = Scope(DEPLOYMENT, labels=with_labels(labels))
+    # The controller lists Deployments in every namespace, whichever its own is.
+    notes.differs(scaler, "as before, its selector reaches every namespace; but now kube-* only where it is named.")
+    system = [scope.inside(name) for name in inventory.namespaces() if not scope.reaches(name)]
+    scopes = (scope, *(inside for inside in system if any(map(inside.takes, inventory.of(DEPLOYMENT)))))
+    rules = [rule for entry in spec["schedule"].entries() for rule in _rules(scaler, entry, now, notes)]
+    return Claim(TOOL, scaler, scopes, schedule_of(rules, spec["default"]["replicas"].count()))
+
+
+def _rules(scaler: Manifest, entry: Field, now: datetime, notes: Notes) -> list[Window]:
+    start, end = _seconds(entry["daily"]["startTime"]), _seconds(entry["daily"]["endTime"])
+    name = entry["timezone"].text()
+    with entry["timezone"].blamed():
+        zone = their_zone(name or "UTC")
+    if start == end:
+        notes.no_effect(scaler, f"the range from {format_time_of_day(start)} to the same time is never active.")
+        return []
+    if 0 < end < start:
+        notes.differs(
+            scaler,
+            "an overnight range now always lasts until its end, as the tool documents. Its controller ended one early "
+            "whenever it ran between midnight and that end.",
+        )
+    if unsteady_minutes(zone, now.date()):
+        notes.differs(
+            scaler,
+            f"on the days when clocks change in {zone}, times are now those on the wall. The tool counted hours from "
+            "midnight, and was off by the change.",
+        )
+    window = {
+        "name": part_of_day(start // 60, end // 60 or 24 * 60),
+        "start": format_time_of_day(start),
+        "end": format_time_of_day(end) if end else "24:00",
+    }
+    return rules_of([window], zone, entry["spec"]["replicas"].count())
+
+
+def _seconds(time: Field) -> int:
+    found = re.fullmatch(r"([01]?[0-9]|2[0-3]):([0-5][0-9]):([0-5][0-9])", time.text())
+    if found is None:
+        raise time.refusal(f"{shown(time.value)} is not a time that the tool reads. Write one like 07:30:00.")
+    return int(found[1]) * 3600 + int(found[2]) * 60 + int(found[3])

@@ -1,0 +1,98 @@
+import pytest
+
+from tests.migration.estates import at, downscaler, imported, namespace, said, scaled_object, takers, thing, workload
+
+OFFICE = "Mon-Fri 08:00-18:00 UTC"
+DEFAULT = f"--default-uptime={OFFICE}"
+NIGHT = "2027-03-01 23:00"
+
+
+def test_the_defaults_cover_what_is_created_later_and_spare_what_is_excluded():
+    result = imported(
+        downscaler(DEFAULT, "--exclude-namespaces=kube-.*,prod", "--exclude-deployments=dns"),
+        namespace("kept", {"exclude": "true"}),
+        namespace("late", {"uptime": "Mon-Sun 08:00-24:00 UTC"}),
+        workload("web", {"exclude": "yes"}),
+        workload("db", {"uptime": OFFICE}, kind="StatefulSet"),
+    )
+    assert at(result, NIGHT, name="new", namespace="new") == at(result, NIGHT, name="api") == 0
+    assert at(result, NIGHT, namespace="late") == "original"
+    for spared in ({"namespace": "prod"}, {"namespace": "kept"}, {"name": "web"}, {"name": "dns"}):
+        assert not takers(result, **{"name": "api", **spared})
+    assert not takers(result, "db", kind="StatefulSet")
+    assert "StatefulSet shop/db" in said(result, "no_effect")
+
+
+def test_flags_come_before_env_and_env_before_its_config_map():
+    data = {"DEFAULT_UPTIME": "08:00-18:00", "DEFAULT_TIMEZONE": "Asia/Tokyo", "DEFAULT_WEEKFRAME": "Sun-Thu"}
+    config = thing("v1", "ConfigMap", "settings", "kube-system", data=data | {"DOWNTIME_REPLICAS": "1"})
+    env = {"DOWNTIME_REPLICAS": "2", "NAMESPACE": "other", "WHERE": "shop"}
+    source = [{"configMapRef": {"name": "settings"}}]
+    [scaler] = imported(downscaler("--namespace", "$(WHERE)", env=env, envFrom=source), config).scalers
+    assert (scaler.schedule.timezone, scaler.schedule.default.max) == ("Asia/Tokyo", 2)
+    assert scaler.schedule.rules[0].days == ("sun-thu",)
+    assert [target.namespace for target in scaler.targets] == ["shop"]
+
+
+@pytest.mark.parametrize("source", ["configMapRef", "secretRef"])
+def test_without_all_of_its_settings_the_defaults_take_nothing(source):
+    result = imported(
+        downscaler(DEFAULT, envFrom=[{source: {"name": "x"}}]), workload(), workload("api", {"uptime": OFFICE})
+    )
+    assert not result.is_complete
+    assert not takers(result, "web")
+    assert takers(result, "api")
+
+
+def test_a_regular_expression_confines_the_targets_to_the_known_namespaces():
+    result = imported(downscaler(DEFAULT, "--exclude-namespaces=prod-.*"), namespace("prod-eu"), namespace("shop"))
+    assert [target.namespace for target in result.scalers[0].targets] == ["shop"]
+    assert "regular expressions" in said(result, "differs")
+
+
+def test_go_excludes_by_any_part_of_a_name():
+    for image, is_taken in (("gokubedownscaler", False), ("py-kube-downscaler", True)):
+        result = imported(downscaler(DEFAULT, "--exclude-namespaces=prod", image=image), namespace("preprod"))
+        assert bool(takers(result, namespace="preprod")) is is_taken
+
+
+def test_matching_labels_become_selectors_or_else_names():
+    result = imported(downscaler(DEFAULT, "--matching-labels=tier=web,sleep=yes"))
+    assert takers(result, labels={"sleep": "yes"})
+    assert not takers(result)
+    result = imported(
+        downscaler(DEFAULT, "--matching-labels=tier=w.*"), workload(labels={"tier": "web"}), workload("db")
+    )
+    assert [target.name for target in result.scalers[0].targets] == ["web"]
+
+
+def test_a_scaled_objects_settings_go_to_its_workload():
+    annotations = {"downscaler/downtime-replicas": "1"}
+    controller = downscaler(DEFAULT, "--include-resources=deployments,scaledobjects,daemonsets")
+    result = imported(controller, scaled_object({"type": "kafka"}, annotations=annotations), workload())
+    assert at(result, NIGHT) == 1
+    assert "daemonsets" in said(result, "not_carried_over")
+
+
+def test_an_owned_workload_and_a_system_namespace_are_named():
+    owned = workload("operated")
+    owned["metadata"]["ownerReferences"] = [{"controller": True}]
+    result = imported(downscaler(DEFAULT), owned, workload("ui", None, "kube-dashboard"), namespace("kube-public"))
+    assert {(target.namespace, target.name) for target in result.scalers[0].targets} == {
+        ("*", "*"),
+        ("kube-dashboard", "*"),
+        ("shop", "operated"),
+    }
+
+
+def test_a_sleeping_workload_that_no_target_takes_is_pointed_out():
+    asleep = {"original-replicas": "3"}
+    result = imported(downscaler(DEFAULT), workload("web", asleep), workload("api", asleep | {"exclude": "true"}))
+    assert "shop/api: kube-downscaler has it asleep" in said(result, "to_do")
+    assert "shop/web" not in said(result, "to_do")
+
+
+def test_more_exceptions_than_a_selector_holds_become_a_list_of_namespaces():
+    excluded = [namespace(f"team-{number}-{'x' * 50}", {"exclude": "true"}) for number in range(80)]
+    [scaler] = imported(downscaler(DEFAULT), namespace("shop"), *excluded).scalers
+    assert [target.namespace for target in scaler.targets] == ["shop"]

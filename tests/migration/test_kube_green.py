@@ -1,0 +1,99 @@
+import random
+from datetime import timedelta
+from zoneinfo import ZoneInfo
+
+import pytest
+
+from tests.migration.estates import (
+    HALF_HOUR,
+    INSTANTS,
+    ZONES,
+    assert_agrees,
+    counts,
+    imported,
+    rules,
+    said,
+    sleep_info,
+    takers,
+    workload,
+)
+
+WEEKDAYS = {"1-5": {1, 2, 3, 4, 5}, "*": set(range(7)), "0,6": {0, 6}, "fri": {5}, "*/3": {0, 3, 6}}
+
+
+def named(name, kind="Deployment"):
+    return {"apiVersion": "apps/v1", "kind": kind, "name": name}
+
+
+@pytest.mark.parametrize("seed", range(40))
+def test_the_counts_are_those_of_a_model_of_kube_green(seed):
+    dice = random.Random(seed)
+    zone, weekdays = dice.choice(ZONES), dice.choice(list(WEEKDAYS))
+    hours = dice.sample(range(24), 4)
+    sleep, wake = ((hours[first : first + dice.randint(1, 2)], dice.choice([0, 30])) for first in (0, 2))
+
+    # It waits for the next time of whichever operation it did not do last.
+    asleep, theirs = False, []
+    for step in range(-14 * 48, len(INSTANTS)):
+        wall = (INSTANTS[0] - timedelta(minutes=1) + step * HALF_HOUR).astimezone(ZoneInfo(zone))
+        awaited = wake if asleep else sleep
+        asleep ^= wall.hour in awaited[0] and wall.minute == awaited[1] and wall.isoweekday() % 7 in WEEKDAYS[weekdays]
+        theirs.append(0 if asleep else 7)
+
+    sleep_at, wake_at = (f"{','.join(map(str, hours))}:{minute:02}" for hours, minute in (sleep, wake))
+    result = imported(sleep_info(weekdays=weekdays, sleepAt=sleep_at, wakeUpAt=wake_at, timeZone=zone))
+    assert result.is_complete
+    assert_agrees(result, counts(result), theirs[14 * 48 :], [zone], days=7)
+
+
+def test_the_rule_is_whichever_of_waking_and_sleeping_is_shorter_to_say():
+    [awake], [asleep] = rules(imported(sleep_info())), rules(imported(sleep_info(sleepAt="01:00")))
+    assert (awake["days"], awake["start"], awake["end"], awake["replicas"]) == (
+        ["mon-fri"],
+        "08:00",
+        "20:00",
+        "original",
+    )
+    assert (asleep["days"], asleep["start"], asleep["end"], asleep["replicas"]) == (["mon-fri"], "01:00", "08:00", 0)
+
+
+def test_switches_and_exclusions_choose_the_workloads():
+    excluded = [named("gateway"), {"matchLabels": {"keep": "yes", "tier": "db"}}, {"kind": "Deployment", "name": "web"}]
+    result = imported(sleep_info(suspendStatefulSets=False, suspendCronJobs=True, excludeRef=excluded))
+    assert takers(result, "web")
+    assert takers(result, "gateway", kind="CronJob")
+    assert not takers(result, "gateway")
+    assert not takers(result, kind="StatefulSet")
+    assert not takers(result, labels={"tier": "db"})
+    assert not takers(result, namespace="other")
+    assert "ignores the reference to 'web'" in said(result, "no_effect")
+
+
+def test_included_names_bind_only_their_own_kind_and_must_all_hold():
+    result = imported(sleep_info(includeRef=[named("web")]))
+    assert takers(result, "web")
+    assert not takers(result, "api")
+    assert takers(result, "db", kind="StatefulSet")
+    assert "names no StatefulSet" in said(result, "differs")
+    assert not takers(imported(sleep_info(includeRef=[named("web"), named("api")])), "web")
+    both = sleep_info(includeRef=[named("web"), {"matchLabels": {"tier": "web"}}])
+    assert not takers(imported(both, workload("web")), "web")
+    assert takers(imported(both, workload("web", labels={"tier": "web"})), "web")
+
+
+def test_only_a_patch_that_zeroes_replicas_is_carried_over():
+    zero = "- op: replace\n  path: /spec/replicas\n  value: 0"
+    patches = [
+        {"target": {"group": "argoproj.io", "kind": "Rollout"}, "patch": zero},
+        {"target": {"group": "db.example.com", "kind": "Cluster"}, "patch": zero.replace("replicas", "instances")},
+    ]
+    result = imported(sleep_info(patches=patches))
+    assert result.scalers[0].targets[0].kind == ("Deployment", "StatefulSet", "rollout.argoproj.io")
+    assert "Cluster.db.example.com" in said(result, "not_carried_over")
+
+
+def test_a_sleep_without_a_wake_up_is_not_carried_over_and_what_is_asleep_is_pointed_out():
+    result = imported({**sleep_info(wakeUpAt=None), "status": {"operation": "SLEEP"}})
+    assert not result.scalers
+    assert "spec.wakeUpAt: is missing" in said(result, "not_carried_over")
+    assert "only kube-green knows their counts" in said(result, "to_do")
