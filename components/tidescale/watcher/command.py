@@ -1,0 +1,103 @@
+"""The Pulumi CLI for the Automation API, in a form that can be cut short without leaving the stack locked."""
+
+import contextlib
+import math
+import os
+import signal
+import subprocess
+import tempfile
+import time
+from collections.abc import Callable, Mapping
+from typing import IO, Any
+
+import psutil
+from pulumi import automation
+
+from tidescale.resources.cli_process import has_ended
+
+_TURN = 0.05
+_BEFORE_INTERRUPT = 10.0
+_BEFORE_KILL = 18.0
+
+
+class CommandFailedError(automation.CommandError):
+    """The API's own errors keep only the text of their result."""
+
+    def __init__(self, result: automation.CommandResult) -> None:
+        super().__init__(result)
+        self.result = result
+
+
+class StoppableCommand(automation.PulumiCommand):
+    """The API's own command hides its process, and shares our terminal's Ctrl-C with it."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.deadline = math.inf
+        """On the monotonic clock. Any thread may move it."""
+        self.killed = False
+        """The last command had to be killed, and so may have left its lock."""
+
+    def run(
+        self,
+        args: list[str],
+        cwd: str,
+        additional_env: Mapping[str, str],
+        on_output: Callable[[str], Any] | None = None,
+        on_error: Callable[[str], Any] | None = None,
+    ) -> automation.CommandResult:
+        # Files, not pipes: should we be killed, a broken pipe would kill the CLI while it holds the lock.
+        with tempfile.TemporaryFile() as stdout, tempfile.TemporaryFile() as stderr:
+            process = subprocess.Popen(
+                [self.command, "--non-interactive", *args],
+                cwd=cwd,
+                env={**os.environ, **additional_env, "PULUMI_AUTOMATION_API": "true"},
+                stdin=subprocess.DEVNULL,
+                stdout=stdout,
+                stderr=stderr,
+                start_new_session=True,
+            )
+            self._wait(process)
+            _end_providers(process.pid)
+            result = automation.CommandResult(_text(stdout), _text(stderr), process.returncode)
+        if result.code:
+            raise CommandFailedError(result)
+        return result
+
+    def _wait(self, process: "subprocess.Popen[bytes]") -> None:
+        """A signal can end the CLI before it unlocks, but without its providers it fails in good order."""
+        interrupted, late_since, self.killed = False, math.inf, False
+        while process.poll() is None:
+            now = time.monotonic()
+            if now >= self.deadline:
+                late_since = min(late_since, now)
+                _end_providers(process.pid)
+            if now - late_since > _BEFORE_KILL:
+                self.killed = True
+                process.kill()
+            elif now - late_since > _BEFORE_INTERRUPT and not interrupted:
+                interrupted = True
+                process.send_signal(signal.SIGINT)
+            time.sleep(_TURN)
+
+
+def end_process(process: psutil.Process) -> None:
+    with contextlib.suppress(psutil.Error):
+        process.kill()
+    deadline = time.monotonic() + 1
+    while not has_ended(process) and time.monotonic() < deadline:
+        time.sleep(0.005)
+
+
+def _end_providers(cli: int) -> None:
+    """Everything else in the CLI's session. They leave its process group, and may outlive it."""
+    for pid in psutil.pids():
+        with contextlib.suppress(OSError, psutil.Error):
+            if pid != cli and os.getsid(pid) == cli:
+                end_process(psutil.Process(pid))
+                os.waitpid(pid, os.WNOHANG)  # a container's first process inherits the orphans
+
+
+def _text(file: IO[bytes]) -> str:
+    file.seek(0)
+    return file.read().decode(errors="replace")

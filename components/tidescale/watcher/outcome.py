@@ -1,0 +1,59 @@
+"""How a refresh went, and the part of Pulumi's output that is worth a log's space."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from datetime import datetime
+from enum import StrEnum
+from typing import Literal
+
+from tidescale.jobs.refresh import lock_notice
+
+Level = Literal["info", "warning", "error"]
+Line = tuple[Level, str]
+
+_SIGNS: tuple[Level, ...] = ("warning", "error")
+_INDENT = "    "
+_NO_NEWS = ("error: update failed", "error: refresh failed")
+
+
+class Result(StrEnum):
+    SUCCEEDED = "succeeded"
+    FAILED = "failed"
+    LOCKED = "locked"
+    STOPPED = "stopped"
+
+
+@dataclass(frozen=True)
+class Outcome:
+    result: Result
+    lines: tuple[Line, ...] = ()
+
+
+def read_outcome(code: int, stdout: str, stderr: str, now: datetime) -> Outcome:
+    if code and (notice := lock_notice(stderr, now)):
+        return Outcome(Result.LOCKED, (("warning", notice),))
+    lines = list(_diagnostics(stdout))
+    lines += (_sorted(line, "error" if code else "warning") for line in stderr.splitlines() if _is_news(line))
+    if code and not any(level == "error" for level, _ in lines):
+        lines.append(("error", f"`pulumi refresh` ended with the exit code {code}."))
+    return Outcome(Result.FAILED if code else Result.SUCCEEDED, tuple(lines))
+
+
+def _diagnostics(stdout: str) -> Iterator[Line]:
+    """The closing summary, where each resource's lines are indented under its name. What comes before repeats it."""
+    level: Level = "info"
+    for line in stdout.partition("\nDiagnostics:\n")[2].splitlines():
+        if line[:1].strip():
+            return
+        if line.startswith(_INDENT) and _is_news(text := line.removeprefix(_INDENT)):
+            level, text = _sorted(text, level if text.startswith(" ") else "info")
+            yield level, text
+
+
+def _is_news(text: str) -> bool:
+    return text.strip() not in ("", *_NO_NEWS)
+
+
+def _sorted(text: str, otherwise: Level) -> Line:
+    level = next((sign for sign in _SIGNS if text.startswith(f"{sign}: ")), otherwise)
+    return level, text.removeprefix(f"{level}: ").rstrip()

@@ -1,0 +1,96 @@
+"""The watcher as a process: its start, its signals and its end."""
+
+import contextlib
+import os
+import signal
+import time
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from datetime import timedelta
+
+import psutil
+
+from tidescale.jobs.project import full_stack_name
+from tidescale.resources.consent import SETTING
+from tidescale.resources.deployed import deployed_scalers
+from tidescale.schedule.clock import read_clock
+from tidescale.watcher.agenda import Agenda
+from tidescale.watcher.command import end_process
+from tidescale.watcher.deployment import Deployment, StackReader
+from tidescale.watcher.endpoints import serving
+from tidescale.watcher.log import Log
+from tidescale.watcher.loop import Loop
+from tidescale.watcher.pending import Pending
+from tidescale.watcher.refresher import Refresher
+
+
+@dataclass(frozen=True)
+class Settings:
+    stack: str | None
+    every: timedelta
+    poll: timedelta
+    timeout: timedelta
+    listen: tuple[str, int] | None
+
+
+def watch(settings: Settings, log: Log) -> bool:
+    """In the project's folder, on the main thread, until a signal. Returns whether the stop was clean.
+
+    A stack that cannot be read at the start is an error. Every later problem is logged, and tried again.
+    """
+    frozen = read_clock(os.environ).notice
+    observing = os.environ.get(SETTING, "").strip().lower() not in ("", "apply")
+    try:
+        with _on_stop(_interrupt):
+            deployment = Deployment(deployed_scalers(settings.stack))
+            # By name from here on, so that a later `pulumi stack select` does not redirect us.
+            stack = full_stack_name(settings.stack)
+            refresher = Refresher(stack, settings.timeout)
+    except KeyboardInterrupt:
+        return True
+    every = settings.every.total_seconds()
+    reader = StackReader(stack, settings.poll.total_seconds())
+    loop = Loop(refresher, reader, Agenda(every, Pending(every if observing else None)), log)
+    with _on_stop(loop.stop), contextlib.ExitStack() as parts:
+        url = settings.listen and parts.enter_context(serving(*settings.listen, loop.health, loop.metrics))
+        names = [props["name"] for props in deployment.scalers]
+        text = f"watching the stack {stack}, with {len(names)} {'scaler' if len(names) == 1 else 'scalers'}"
+        log.say("info", "started", text, stack=stack, scalers=names)
+        if url:
+            log.say("info", "listening", f"serving {url}/healthz and {url}/metrics", url=url)
+        if frozen:
+            log.say("warning", "notice", f"{frozen} The clock stands still, so no change comes and no hold ends.")
+        if observing:
+            log.say("warning", "notice", f"{SETTING} is set, so refreshes only tell what they would change.")
+        parts.callback(_end_children, reader, psutil.Process().children(recursive=True))
+        loop.run(deployment)
+    log.say("info", "stopped", "stopped")
+    return not refresher.may_have_left_a_lock
+
+
+def _interrupt() -> None:
+    raise KeyboardInterrupt
+
+
+@contextlib.contextmanager
+def _on_stop(act: Callable[[], None]) -> Iterator[None]:
+    # nohup ignores the hang-up so that we outlive the terminal.
+    hang_up = [signal.SIGHUP] * (signal.getsignal(signal.SIGHUP) is not signal.SIG_IGN)
+    before = {number: signal.signal(number, lambda *_: act()) for number in (signal.SIGTERM, signal.SIGINT, *hang_up)}
+    try:
+        yield
+    finally:
+        for number, handler in before.items():
+            signal.signal(number, handler)
+
+
+def _end_children(reader: StackReader, others: list[psutil.Process]) -> None:
+    """An export or a kubeconfig's exec plugin may be under way. Neither holds a lock."""
+    while True:
+        reading = reader.is_alive()
+        for child in psutil.Process().children(recursive=True):
+            if child not in others:
+                end_process(child)
+        if not reading:
+            return
+        time.sleep(0.05)

@@ -1,0 +1,118 @@
+"""Runs the targeted refresh through the Automation API, and leaves the user's project as it was."""
+
+import contextlib
+import math
+import os
+import shutil
+import subprocess
+import tempfile
+import threading
+import time
+from collections.abc import Iterator
+from datetime import UTC, datetime, timedelta
+from pathlib import Path
+
+import yaml
+from pulumi import automation
+
+from tidescale.errors import TidescaleError
+from tidescale.jobs.refresh import SCALERS
+from tidescale.schedule.durations import format_duration
+from tidescale.watcher.command import CommandFailedError, StoppableCommand
+from tidescale.watcher.outcome import Line, Outcome, Result, read_outcome
+
+_MAY_BE_LOCKED: Line = ("error", "Pulumi had to be killed. If the stack is still locked, run `pulumi cancel`.")
+
+
+class _Workspace(automation.LocalWorkspace):
+    def select_stack(self, stack_name: str) -> None:
+        """Every command names its stack, and the selected one is the user's to choose."""
+
+
+class Refresher:
+    def __init__(self, stack: str, timeout: timedelta) -> None:
+        """The working directory must be the project's."""
+        try:
+            self._command = StoppableCommand()
+        except (OSError, subprocess.SubprocessError, automation.InvalidVersionError) as error:
+            raise TidescaleError(f"cannot use the Pulumi CLI: {error}") from None
+        quiet = {"PULUMI_SKIP_UPDATE_CHECK": "true"}
+        self._stack = automation.Stack.select(
+            stack, _Workspace(os.getcwd(), env_vars=quiet, pulumi_command=self._command)
+        )
+        self._timeout = timeout
+        self._stop_at = math.inf
+        self._lock = threading.Lock()
+
+    @property
+    def may_have_left_a_lock(self) -> bool:
+        return self._command.killed
+
+    def refresh(self, reason: str) -> Outcome:
+        with self._lock:
+            self._command.deadline = min(self._stop_at, time.monotonic() + self._timeout.total_seconds())
+        try:
+            with _spare_config(self._stack.name) as config:
+                done = self._stack.refresh(
+                    target=[SCALERS],
+                    message=f"tidescale watch: {reason}",
+                    config_file=config,
+                    color="never",
+                    suppress_outputs=True,
+                    show_secrets=False,
+                )
+        except CommandFailedError as error:
+            return self._failure(error.result)
+        except Exception as error:  # a full disk, a CLI that has gone, or a history that the API cannot read
+            return Outcome(Result.FAILED, (("error", f"cannot run the refresh: {type(error).__name__}: {error}"),))
+        return read_outcome(0, done.stdout, done.stderr, datetime.now(UTC))
+
+    def stop(self, within: float) -> None:
+        """Cut a refresh short that has not ended in so many seconds. From any thread."""
+        with self._lock:
+            self._stop_at = min(self._stop_at, time.monotonic() + within)
+            self._command.deadline = min(self._command.deadline, self._stop_at)
+
+    def _failure(self, result: automation.CommandResult) -> Outcome:
+        outcome = read_outcome(result.code, result.stdout, result.stderr, datetime.now(UTC))
+        if outcome.result is Result.LOCKED or time.monotonic() < self._command.deadline:
+            return outcome
+        # Pulumi's errors now only tell of the providers that we ended.
+        lines = [line for line in outcome.lines if line[0] != "error"] + [_MAY_BE_LOCKED] * self._command.killed
+        if self._stop_at < math.inf:
+            return Outcome(Result.STOPPED, tuple(lines))
+        late = f"the refresh was cut short after {format_duration(self._timeout)}. If it needs longer, raise --timeout."
+        return Outcome(Result.FAILED, (*lines, ("error", late)))
+
+
+@contextlib.contextmanager
+def _spare_config(stack: str) -> Iterator[str | None]:
+    """A refresh writes a salt into a stack's config file that lacks one, or makes the file. So it gets a copy."""
+    file = config_file(stack, Path.cwd())
+    if file is None:
+        yield None
+        return
+    with tempfile.TemporaryDirectory(prefix="tidescale-watch-") as folder:
+        spare = Path(folder, file.name)
+        if file.exists():
+            shutil.copyfile(file, spare)
+        yield str(spare)
+
+
+def config_file(stack: str, folder: Path) -> Path | None:
+    """Where Pulumi keeps the stack's config, whether or not that exists. None leaves the search to Pulumi."""
+    endings = (".json", ".yaml", ".yml")
+    candidates = (above / f"Pulumi{ending}" for above in (folder, *folder.parents) for ending in endings)
+    try:
+        project = next(path for path in candidates if path.is_file())
+        settings = yaml.load(project.read_bytes(), yaml.BaseLoader)
+        # `config` used to name the folder.
+        inner = next(
+            (one for one in map(settings.get, ("stackConfigDir", "config")) if one and isinstance(one, str)), ""
+        )
+    except (StopIteration, AttributeError, OSError, yaml.YAMLError):
+        return None
+    files = [
+        project.parent / inner / f"Pulumi.{stack.rpartition('/')[2]}{ending}" for ending in (project.suffix, *endings)
+    ]
+    return next((file for file in files if file.exists()), files[0])

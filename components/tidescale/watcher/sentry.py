@@ -1,0 +1,110 @@
+"""Keeps an eye on one cluster, on a thread of its own, so that a cluster that is down holds nothing else up."""
+
+import os
+import threading
+import time
+from collections.abc import Callable, Sequence
+from contextlib import closing
+from dataclasses import dataclass
+from datetime import datetime
+from typing import NamedTuple
+
+from tidescale.errors import TidescaleError
+from tidescale.kube.connection import Connection
+from tidescale.kube.identity import Identity
+from tidescale.reconcile.one_pass import Mode, reconcile
+from tidescale.reconcile.run import Run
+from tidescale.resources import state
+from tidescale.resources.state import Props
+from tidescale.schedule.clock import read_clock
+from tidescale.watcher.findings import Findings, read_findings
+from tidescale.watcher.mirrored import MirroredCluster
+from tidescale.watcher.pending import back_off
+
+_TURN = 0.2
+_FIRST_PAUSE = 1.0
+_LONGEST_PAUSE = 30.0
+
+
+class Home(NamedTuple):
+    connection: Connection
+    identity: Identity
+
+    @classmethod
+    def of(cls, props: Props) -> "Home":
+        return cls(state.read_connection(props).overridden(), state.read_identity(props))
+
+
+@dataclass(frozen=True)
+class Sighting:
+    began: float
+    findings: Findings
+    problem: str | None = None
+    """Why the cluster cannot be seen."""
+
+
+def find_writes(cluster: MirroredCluster, scalers: Sequence[Props], now: datetime) -> Findings:
+    """Raises if the cluster could not be seen."""
+    run = Run()
+    # A capacity check would list the whole cluster, and can only ever hold a write back.
+    plain = [{key: value for key, value in props.items() if key != "capacity"} for props in scalers]
+    reports = [
+        reconcile(run, cluster, state.read_scaler(props, now, props), Mode.OBSERVE, 0, state.read_history(props))
+        for props in plain
+    ]
+    cluster.check()
+    return read_findings(reports)
+
+
+class Sentry:
+    def __init__(self, home: Home, scalers: Sequence[Props], every: float, tell: Callable[[Sighting], None]) -> None:
+        """It connects anew `every` so many seconds, which shows it new rights, kinds and kubeconfigs."""
+        self._home, self._scalers, self._every, self._tell = home, scalers, every, tell
+        self._changed, self._closed, self._outdated, self._resting = (threading.Event() for _ in range(4))
+        self._failures = 0
+        threading.Thread(target=self._run, daemon=True, name="tidescale-sentry").start()
+
+    def follow(self, scalers: Sequence[Props]) -> None:
+        self._scalers = scalers
+        self._changed.set()
+
+    def rest(self) -> None:
+        """While a refresh writes, what a pass would do is of no interest."""
+        self._resting.set()
+
+    def resume(self) -> None:
+        self._changed.set()
+        self._resting.clear()
+
+    def reconnect(self) -> None:
+        self._outdated.set()
+
+    def close(self) -> None:
+        self._closed.set()
+
+    def _run(self) -> None:
+        while not self._closed.is_set():
+            try:
+                self._outdated.clear()
+                # A run remembers a cluster's failures, and its client gives a server up for good.
+                with closing(MirroredCluster(Run().cluster(*self._home), self._changed.set)) as cluster:
+                    self._watch(cluster)
+            except Exception as error:  # a bug, too, must not end the watch in silence
+                cause = str(error) if isinstance(error, TidescaleError) else repr(error)
+                self._tell(Sighting(time.monotonic(), Findings(), cause))
+                self._failures += 1
+                self._outdated.wait(back_off(self._failures, _FIRST_PAUSE, _LONGEST_PAUSE))
+
+    def _watch(self, cluster: MirroredCluster) -> None:
+        end, pause, until = time.monotonic() + self._every, 0.0, None
+        self._changed.set()
+        while not (self._closed.wait(pause) or self._outdated.is_set() or time.monotonic() > end):
+            cluster.check()
+            pause, began, now = _TURN, time.monotonic(), read_clock(os.environ).now
+            if self._resting.is_set() or not (self._changed.is_set() or (until and now >= until)):
+                continue
+            self._changed.clear()
+            findings = find_writes(cluster, self._scalers, now)
+            self._tell(Sighting(began, findings))
+            # However busy a large cluster is, planning takes at most half of the time.
+            pause, until, self._failures = max(_TURN, min(time.monotonic() - began, 2)), findings.until, 0
