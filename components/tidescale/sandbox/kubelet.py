@@ -49,7 +49,7 @@ class Kubelet:
         self._thread.start()
 
     def stop(self) -> None:
-        """Its thread ends with the watch, which ends with the API server."""
+        """From now on pods stay as they are, and a deleted one stays terminating."""
         self._stopped.set()
 
     def _run(self) -> None:
@@ -63,7 +63,7 @@ class Kubelet:
         listing = self._api.get(f"/api/v1/{_SCHEDULED}")
         events = self._api.watch(f"/api/v1/{_SCHEDULED}", listing["metadata"]["resourceVersion"])
         for event in itertools.chain(({"type": "ADDED", "object": pod} for pod in listing["items"]), events):
-            if event["type"] == "ERROR":
+            if event["type"] == "ERROR" or self._stopped.is_set():
                 return
             if event["type"] != "DELETED":
                 with self._lock:

@@ -1,0 +1,191 @@
+"""Sets a case up on a sandbox, and finds out what its API server admits and its scheduler binds.
+
+Pods are made one at a time, as their controller would stamp them, so that each one's fate is known without a wait
+for things to settle.
+"""
+
+import contextlib
+import copy
+import time
+from collections.abc import Callable, Iterator
+from typing import NamedTuple, TypeVar
+
+from benchmarks.capacity_cases import CLUSTER_WIDE, REQUIRED, Case, Json, name_of
+from tidescale.capacity import Snapshot
+from tidescale.kube.room import READERS, snapshot_of
+from tidescale.sandbox import ApiError, Sandbox
+
+_PATIENCE = 120
+_AT_ONCE = {"gracePeriodSeconds": 0}
+_BARE = {"name": "main", "image": "app:1"}
+
+Found = TypeVar("Found")
+
+
+class Fate(NamedTuple):
+    node: str | None
+    message: str = ""
+    """The API server's refusal, or the scheduler's."""
+
+
+class Court:
+    """Needs a sandbox of its own, without nodes."""
+
+    def __init__(self, sandbox: Sandbox) -> None:
+        self._api = sandbox.api
+        # It would finish the deletion of the pods that a case wants terminating.
+        sandbox.kubelet.stop()
+        for path, body in CLUSTER_WIDE:
+            self._api.create(path, body)
+
+    @contextlib.contextmanager
+    def hearing(self, case: Case) -> Iterator[None]:
+        try:
+            self._set_up(case)
+            yield
+        finally:
+            for namespace in (case.namespace, case.other_namespace):
+                self._api.delete(_path(namespace, "pods"), _AT_ONCE)
+            self._api.delete("/api/v1/nodes")
+
+    def snapshot(self) -> Snapshot:
+        return snapshot_of(lambda kind: map(READERS[kind], self._api.get(kind.path("*"))["items"]))
+
+    def add_pod(self, workload: Json, ordinal: int) -> Fate:
+        """One that is not bound is deleted again."""
+        namespace, name = workload["metadata"]["namespace"], f"{name_of(workload)}-{ordinal}"
+        pod = copy.deepcopy(workload["spec"]["template"])
+        pod["metadata"] |= {"name": name, "namespace": namespace}
+        if "nodeName" in pod["spec"]:
+            _as_the_kubelet_sees_it(pod["spec"])
+        try:
+            for claim in workload["spec"].get("volumeClaimTemplates", ()):
+                own = f"{name_of(claim)}-{name}"
+                volume = {"name": name_of(claim), "persistentVolumeClaim": {"claimName": own}}
+                pod["spec"].setdefault("volumes", []).append(volume)
+                self._ensure(_path(namespace, "persistentvolumeclaims"), claim | {"metadata": {"name": own}})
+            self._api.create(_path(namespace, "pods"), pod)
+        except ApiError as error:
+            if error.code not in (403, 422):
+                raise
+            return Fate(None, str(error))
+        path = _path(namespace, "pods", name)
+        fate = _until(lambda: _fate(self._api.get(path)))
+        if fate.node is None:
+            self._api.delete(path, _AT_ONCE)
+        return fate
+
+    def delete_pods(self, workload: Json) -> None:
+        pods = _path(workload["metadata"]["namespace"], "pods")
+        self._api.delete(f"{pods}?labelSelector=app%3D{name_of(workload)}", _AT_ONCE)
+
+    def _set_up(self, case: Case) -> None:
+        for namespace, side in ((case.namespace, "own"), (case.other_namespace, "other")):
+            self._api.create("/api/v1/namespaces", {"metadata": {"name": namespace, "labels": {"side": side}}})
+            self._ensure(_path(namespace, "serviceaccounts"), {"metadata": {"name": "default"}})
+        # Large enough for the probe, and closed to every other pod.
+        last = {"metadata": {"name": f"{case.namespace}-probe"}, "status": {"allocatable": {"pods": "1"}}}
+        for node in (*case.nodes, last):
+            self._api.create("/api/v1/nodes", node)
+        for resident in case.residents:
+            pods = _path(resident.pod["metadata"]["namespace"], "pods")
+            self._api.create(pods, resident.pod)
+            if resident.status:
+                self._api.patch(f"{pods}/{name_of(resident.pod)}/status", {"status": resident.status})
+            if resident.terminating:
+                self._api.delete(f"{pods}/{name_of(resident.pod)}", {"gracePeriodSeconds": 3600})
+        for name in case.unbound_claims:
+            self._api.create(_path(case.namespace, "persistentvolumeclaims"), _claim(name, ["ReadWriteMany"]))
+        for name, volume in case.volumes:
+            self._bind(case.namespace, name, volume)
+        self._probe(case, name_of(last))
+        if case.limit_range:
+            self._api.create(
+                _path(case.namespace, "limitranges"), {"metadata": {"name": "sizes"}, "spec": case.limit_range}
+            )
+            _until(lambda: self._limit_range_works(case.namespace))
+        if case.quota:
+            quotas = _path(case.namespace, "resourcequotas")
+            self._api.create(quotas, {"metadata": {"name": "share"}, "spec": case.quota})
+            _until(lambda: "used" in self._api.get(f"{quotas}/share").get("status", {}))
+
+    def _probe(self, case: Case, node: str) -> None:
+        """The scheduler learns of each kind in order, so once it binds this pod to the last node it knows them all."""
+        named = {"matchFields": [{"key": "metadata.name", "operator": "In", "values": [node]}]}
+        spec: Json = {"containers": [_BARE], "affinity": {"nodeAffinity": {REQUIRED: {"nodeSelectorTerms": [named]}}}}
+        if case.volumes or case.unbound_claims:
+            self._bind(case.other_namespace, "probe", {"metadata": {}, "spec": {"accessModes": ["ReadWriteMany"]}})
+            spec["volumes"] = [{"name": "probe", "persistentVolumeClaim": {"claimName": "probe"}}]
+        pods = _path(case.other_namespace, "pods")
+        self._api.create(pods, {"metadata": {"name": "probe"}, "spec": spec})
+        _until(lambda: "nodeName" in self._api.get(f"{pods}/probe")["spec"])
+
+    def _bind(self, namespace: str, name: str, volume: Json) -> None:
+        claims, volume_name = _path(namespace, "persistentvolumeclaims"), f"{namespace}-{name}"
+        spec = volume["spec"] | {
+            "capacity": {"storage": "1Gi"},
+            "csi": {"driver": "example.com", "volumeHandle": volume_name},
+            "claimRef": {"namespace": namespace, "name": name},
+        }
+        self._api.create(
+            "/api/v1/persistentvolumes", {"metadata": volume["metadata"] | {"name": volume_name}, "spec": spec}
+        )
+        self._api.create(claims, _claim(name, spec["accessModes"], volumeName=volume_name))
+        _until(lambda: self._api.get(f"{claims}/{name}")["status"]["phase"] == "Bound")
+
+    def _limit_range_works(self, namespace: str) -> bool:
+        pod = {"metadata": {"name": "trial"}, "spec": {"containers": [_BARE]}}
+        try:
+            return bool(
+                self._api.create(f"{_path(namespace, 'pods')}?dryRun=All", pod)["spec"]["containers"][0]["resources"]
+            )
+        except ApiError as error:
+            return error.code == 403
+
+    def _ensure(self, collection: str, body: Json) -> None:
+        try:
+            self._api.create(collection, body)
+        except ApiError as error:
+            if error.code != 409:
+                raise
+
+
+def _as_the_kubelet_sees_it(spec: Json) -> None:
+    """No scheduler judges a pod with a `nodeName`, and the sandbox has no real kubelet. This pod has the same rules."""
+    named = {"key": "metadata.name", "operator": "In", "values": [spec.pop("nodeName")]}
+    affinity = spec.get("affinity", {}).get(
+        "nodeAffinity", {REQUIRED: {"nodeSelectorTerms": [{"matchFields": [named]}]}}
+    )
+    for term in filter(None, affinity[REQUIRED]["nodeSelectorTerms"]):
+        term.setdefault("matchFields", []).append(named)
+    spec["affinity"] = {"nodeAffinity": affinity}
+    spec["tolerations"] = [*spec.get("tolerations", ()), {"operator": "Exists", "effect": "NoSchedule"}]
+    spec.pop("topologySpreadConstraints", None)
+
+
+def _fate(pod: Json) -> Fate | None:
+    if "nodeName" in pod["spec"]:
+        return Fate(pod["spec"]["nodeName"])
+    refusals = (one["message"] for one in pod["status"].get("conditions", ()) if one.get("reason") == "Unschedulable")
+    return next((Fate(None, message) for message in refusals), None)
+
+
+def _claim(name: str, modes: list[str], **spec: str) -> Json:
+    return {
+        "metadata": {"name": name},
+        "spec": {"accessModes": modes, "resources": {"requests": {"storage": "1Gi"}}, **spec},
+    }
+
+
+def _path(namespace: str, *parts: str) -> str:
+    return "/".join((f"/api/v1/namespaces/{namespace}", *parts))
+
+
+def _until(condition: Callable[[], Found | None]) -> Found:
+    deadline, pause = time.monotonic() + _PATIENCE, 0.004
+    while not (found := condition()):
+        if time.monotonic() > deadline:
+            raise TimeoutError(f"The sandbox did not get there in {_PATIENCE} s.")
+        time.sleep(pause)
+        pause = min(pause * 1.5, 0.2)
+    return found

@@ -1,0 +1,141 @@
+"""The capacity model against the real scheduler: python -m benchmarks.capacity_judge [--cases 200] [--plans 50]
+
+Exits with 1 if a count differs where the model says that the order of placement cannot matter.
+"""
+
+import argparse
+import itertools
+import re
+import sys
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from benchmarks.capacity_cases import Case, Json, name_of
+from benchmarks.capacity_court import Court
+from benchmarks.capacity_features import mixed_templates, one_template
+from tidescale.capacity import Answer, Demand, Template, fit, fit_plan
+from tidescale.capacity.caveats import ORDER
+from tidescale.kube.templates import read_template
+from tidescale.sandbox import Sandbox
+
+FIRST_PLAN = 100_000
+"""Plans have seeds of their own, as a seed names its namespace."""
+
+_WORDS = {"were unschedulable": "unschedulable (cordoned)", "had untolerated": "untolerated", "node(s) ": ""}
+
+
+@dataclass(frozen=True)
+class Ruling:
+    case: Case
+    answer: Answer
+    bound: Counter[str]
+    message: str
+
+    @property
+    def error(self) -> int:
+        return self.answer.fits - self.bound.total()
+
+    @property
+    def order_matters(self) -> bool:
+        return ORDER in self.answer.caveats
+
+    @property
+    def reasons(self) -> tuple[set[str], set[str]] | None:
+        """Ours and the scheduler's, where both looked at every node with the same pods on it."""
+        found = re.match(r"0/\d+ nodes are available: (\d.*?)\.( |$)", self.message)
+        if not found or self.bound != self.answer.nodes or "didn't satisfy plugin(s)" in self.message:
+            return None
+        theirs = found[1]
+        for word, ours in _WORDS.items():
+            theirs = theirs.replace(word, ours)
+        return set((self.answer.reason or "").split(", ")), set(theirs.split(", "))
+
+    def __str__(self) -> str:
+        return (
+            f"seed {self.case.seed} ({', '.join(sorted(self.case.features))}): predicted {self.answer.fits} "
+            f"({self.answer.reason}), bound {self.bound.total()} ({self.message})"
+        )
+
+
+def judge_one(court: Court, seed: int) -> Ruling:
+    """Predict, then add pods until one is turned down."""
+    case = one_template(seed)
+    with court.hearing(case):
+        answer = fit(court.snapshot(), _template(case.workloads[0]))
+        bound: Counter[str] = Counter()
+        while (fate := court.add_pod(case.workloads[0], bound.total())).node:
+            bound[fate.node] += 1
+    return Ruling(case, answer, bound, fate.message)
+
+
+def judge_plan(court: Court, seed: int) -> tuple[int, int, int]:
+    """How many pods a plan wants, how many are predicted to be left over, and how many are."""
+    case = mixed_templates(seed)
+    with court.hearing(case):
+        verdicts = fit_plan(
+            court.snapshot(), [Demand(_template(one), one["spec"]["replicas"]) for one in case.workloads]
+        )
+        court.delete_pods(case.workloads[0])
+        missing = {name_of(one): one["spec"]["replicas"] for one in case.workloads}
+        wanted, serial = sum(missing.values()), itertools.count()
+        # The controllers work side by side, so the workloads' pods arrive in turns.
+        before = None
+        while missing != before:
+            before = dict(missing)
+            for workload in case.workloads:
+                if missing[name_of(workload)] and court.add_pod(workload, next(serial)).node:
+                    missing[name_of(workload)] -= 1
+    return wanted, sum(verdict.missing for verdict in verdicts), sum(missing.values())
+
+
+def _template(workload: Json) -> Template:
+    template = read_template(workload)
+    assert template
+    return template
+
+
+def _errors(errors: Sequence[int], pods: int) -> str:
+    spread = ", ".join(f"{error:+d}: {count}" for error, count in sorted(Counter(errors).items()) if error)
+    wrong = sum(map(abs, errors))
+    return f"{errors.count(0)} of {len(errors)} equal; off by {wrong} of {pods} pods" + (
+        f" ({spread})" if wrong else ""
+    )
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--cases", type=int, default=200, help="clusters with one template")
+    parser.add_argument("--plans", type=int, default=50, help="clusters with mixed templates")
+    parser.add_argument("--first", type=int, default=0, help="the first seed")
+    options = parser.parse_args()
+    rulings = []
+    with Sandbox(nodes=0) as sandbox:
+        court = Court(sandbox)
+        for seed in range(options.first, options.first + options.cases):
+            rulings.append(ruling := judge_one(court, seed))
+            if ruling.error or (ruling.reasons and ruling.reasons[0] != ruling.reasons[1]):
+                print("estimate" if ruling.error and ruling.order_matters else "MISMATCH", ruling, flush=True)
+        plans = [judge_plan(court, FIRST_PLAN + options.first + number) for number in range(options.plans)]
+
+    print("An error above zero means that the model promised too many pods.")
+    for title, matters in (("order cannot matter", False), ("order can matter", True)):
+        group = [ruling for ruling in rulings if ruling.order_matters == matters]
+        print(
+            f"one template, {title}: {_errors([one.error for one in group], sum(one.bound.total() for one in group))}"
+        )
+    print(f"one template, nothing fits: {sum(not ruling.bound for ruling in rulings)} of {len(rulings)}")
+    reasons = [ruling.reasons for ruling in rulings if ruling.reasons]
+    print(f"the scheduler's reasons: {sum(ours == theirs for ours, theirs in reasons)} of {len(reasons)} equal")
+    errors = [actual - predicted for _, predicted, actual in plans]
+    print(f"mixed templates: {_errors(errors, sum(wanted - actual for wanted, _, actual in plans))}")
+    outcomes = Counter((not predicted, not actual) for _, predicted, actual in plans)
+    print(
+        f"whether the plan fits: rightly yes {outcomes[True, True]}, rightly no {outcomes[False, False]}, "
+        f"wrongly yes {outcomes[True, False]}, wrongly no {outcomes[False, True]}"
+    )
+    return int(any(ruling.error and not ruling.order_matters for ruling in rulings))
+
+
+if __name__ == "__main__":
+    sys.exit(main())
