@@ -1,0 +1,128 @@
+"""Prints the tables of docs/speed.md, and exits with 1 if a target is missed."""
+
+import argparse
+import os
+import sys
+import tempfile
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from statistics import median
+
+from benchmarks.speed.arena import FLEET, IDLE, ONE_EACH, Arena, Sample
+from benchmarks.speed.timing import Command, timed
+from tidescale.sandbox import Sandbox
+
+_CHANGE, _QUIET = "all change", "no change"
+_ONE_MODEL = "from pydantic import BaseModel\nclass Model(BaseModel):\n    count: int\n"
+
+
+@dataclass(frozen=True)
+class Goal:
+    what: str
+    measured: float
+    most: float
+    unit: str = "s"
+
+    def __str__(self) -> str:
+        digits = 2 if self.unit == "s" else 0
+        figures = (f"{figure:,.{digits}f} {self.unit}" for figure in (self.measured, self.most))
+        return _row(self.what, *figures, "met" if self.measured <= self.most else "MISSED")
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(prog="python -m benchmarks.speed", description=__doc__)
+    parser.add_argument("--sizes", type=int, nargs="*", default=[100, 1_000, 10_000], metavar="DEPLOYMENTS")
+    parser.add_argument("--rounds", type=int, default=3)
+    parser.add_argument(
+        "--peer",
+        action="append",
+        default=[],
+        metavar="COMMAND",
+        help="a shell command that, through $KUBECONFIG, scales every Deployment to 0 when $PHASE is night, "
+        "and back when it is day",
+    )
+    args = parser.parse_args()
+    if args.rounds < 1 or any(size < 1 for size in args.sizes):
+        parser.error("--rounds and --sizes must be 1 or more")
+    _header("Deployments", "work", "command", "median", "range", "memory", "reads", "writes")
+    goals = [goal for size in args.sizes for goal in _fleet(size, args.rounds, args.peer)]
+    goals += [_many_scalers(args.rounds), _at(args.rounds)]
+    print()
+    _header("target", "measured", "at most", "")
+    print(*goals, sep="\n")
+    return int(any(goal.measured > goal.most for goal in goals))
+
+
+def _fleet(size: int, rounds: int, peers: list[str]) -> Iterator[Goal]:
+    samples: dict[tuple[str, str], list[Sample]] = defaultdict(list)
+    with Sandbox(nodes=0, controllers=False) as sandbox:
+        arena = Arena(sandbox, size)
+        idle = arena.stack("idle", IDLE)
+        contenders = [arena.stack("tidescale", FLEET), arena.floor()]
+        contenders += (arena.peer(f"peer-{number}", script) for number, script in enumerate(peers, 1))
+        for turn in range(rounds):
+            first = turn % len(contenders)
+            for contender in contenders[first:] + contenders[:first]:
+                samples[_QUIET, "idle"].append(arena.run(idle, "day", check=False))
+                for work, phase in ((_CHANGE, "night"), (_QUIET, "night"), (_CHANGE, "day"), (_QUIET, "day")):
+                    samples[work, contender.name].append(arena.run(contender, phase, check=work == _CHANGE))
+    for (work, name), found in sorted(samples.items()):
+        _print(size, work, name, found)
+    if size < 1_000:
+        return
+    start = _seconds(samples[_QUIET, "idle"]) + 0.5
+    for work, factor, writes in ((_CHANGE, 1.25, size), (_QUIET, 2, 0)):
+        ours = samples[work, "tidescale"]
+        yield Goal(f"{size:,}, {work}", _seconds(ours), start + factor * _seconds(samples[work, "floor"]))
+        yield Goal(f"{size:,}, {work}", max(sample.writes for sample in ours), writes, "writes")
+    peak = max(one.timing.provider_memory for work in (_CHANGE, _QUIET) for one in samples[work, "tidescale"])
+    yield Goal(f"{size:,}, the provider's memory", peak, 150, "MB")
+
+
+def _many_scalers(rounds: int) -> Goal:
+    with Sandbox(nodes=0, controllers=False) as sandbox:
+        arena = Arena(sandbox, 200)
+        pair = arena.stack("idle", IDLE), arena.stack("scalers", ONE_EACH)
+        idle, ours = zip(*([arena.run(one, "day") for one in pair] for _ in range(2 * rounds)), strict=True)
+    _print(200, _QUIET, "idle", idle)
+    _print(200, _QUIET, "tidescale, 200 scalers", ours)
+    return Goal("200 scalers, no change", _seconds(ours), 3 * _seconds(idle))
+
+
+def _at(rounds: int) -> Goal:
+    rules = (f"  - {{name: r{n}, days: mon-fri, start: '{n}:00', end: '{n}:30', replicas: {n}}}\n" for n in range(20))
+    env = {name: value for name, value in os.environ.items() if name != "PYTHONDONTWRITEBYTECODE"}
+    with tempfile.TemporaryDirectory() as folder:
+        file = Path(folder, "schedule.yaml")
+        file.write_text("timezone: Europe/Berlin\ndefault: 0\nrules:\n" + "".join(rules))
+        pair = [str(Path(sys.executable).with_name("tidescale")), "at", str(file)], [sys.executable, "-c", _ONE_MODEL]
+        turns = ([timed(Command(words, env)).seconds for words in pair] for _ in range(10 * rounds))
+        ours, model = map(median, zip(*turns, strict=True))
+    return Goal("`tidescale at`, 20 rules", ours, 1.5 * model)
+
+
+def _seconds(samples: Iterable[Sample]) -> float:
+    return median(sample.timing.seconds for sample in samples)
+
+
+def _print(size: int, work: str, name: str, samples: Iterable[Sample]) -> None:
+    seconds, memory, reads, writes = zip(
+        *((one.timing.seconds, one.timing.memory, one.reads, one.writes) for one in samples), strict=True
+    )
+    times = f"{median(seconds):.2f} s", f"{min(seconds):.2f} to {max(seconds):.2f}"
+    counts = f"{max(memory):.0f} MB", f"{median(reads):,.0f}", f"{median(writes):,.0f}"
+    print(_row(f"{size:,}", work, name, *times, *counts), flush=True)
+
+
+def _header(*cells: str) -> None:
+    print(_row(*cells), _row(*["---"] * len(cells)), sep="\n", flush=True)
+
+
+def _row(*cells: str) -> str:
+    return f"| {' | '.join(cells)} |"
+
+
+if __name__ == "__main__":
+    sys.exit(main())

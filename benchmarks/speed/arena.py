@@ -1,0 +1,114 @@
+"""A sandbox with a fleet of Deployments, and the contenders that put it to sleep and wake it."""
+
+import sys
+from base64 import b64decode
+from collections import Counter
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from pathlib import Path
+
+import yaml
+
+from benchmarks.speed.timing import Command, Timing, timed
+from tidescale.sandbox import Sandbox
+
+NAMESPACES = 50
+AWAKE = 2
+_CLOCKS = {"day": "2027-01-04T12:00:00Z", "night": "2027-01-04T23:00:00Z"}
+_PRELUDE = """\
+from tidescale import Rule, Schedule, ScheduledScaler, Target
+office = Schedule(timezone="UTC", default=0, rules=[Rule(start="07:30", end="19:00", replicas="original")])
+"""
+FLEET = _PRELUDE + 'ScheduledScaler("all", schedule=office, targets=[Target(namespace="ns-*", name="*")], events=False)'
+ONE_EACH = f"""{_PRELUDE}
+for n in range(200):
+    target = Target(namespace=f"ns-{{n % {NAMESPACES}}}", name=f"app-{{n}}")
+    ScheduledScaler(f"app-{{n}}", schedule=office, targets=[target], events=False)
+"""
+IDLE = """\
+from pulumi import dynamic
+class Nothing(dynamic.ResourceProvider):
+    serialize_as_secret_always = False
+    def create(self, props):
+        return dynamic.CreateResult("idle", {})
+class Idle(dynamic.Resource):
+    pass
+Idle(Nothing(), "idle", {})
+"""
+
+
+@dataclass(frozen=True)
+class Contender:
+    name: str
+    """Also its user, in the audit log."""
+    command: Callable[[str], Command]
+    """For the phase `day` or `night`."""
+
+
+@dataclass(frozen=True)
+class Sample:
+    timing: Timing
+    reads: int
+    writes: int
+
+
+class Arena:
+    def __init__(self, sandbox: Sandbox, size: int) -> None:
+        self._sandbox, self._size = sandbox, size
+        for number in range(NAMESPACES):
+            sandbox.api.create("/api/v1/namespaces", {"metadata": {"name": f"ns-{number}"}})
+        with ThreadPoolExecutor(8) as workers:
+            list(workers.map(self._add_deployment, range(size)))
+
+    def stack(self, name: str, program: str) -> Contender:
+        folder = self._sandbox.directory / name
+        folder.mkdir()
+        (folder / "Pulumi.yaml").write_text(f"name: {name}\nruntime: python\n")
+        (folder / "__main__.py").write_text(program)
+        env = self._environment(name)
+
+        def pulumi(phase: str, *words: str) -> Command:
+            return Command(["pulumi", "--non-interactive", *words], env | {"TIDESCALE_NOW": _CLOCKS[phase]}, folder)
+
+        timed(pulumi("day", "stack", "init", "speed"))
+        timed(pulumi("day", "up", "--yes", "--skip-preview"))
+        return Contender(name, lambda phase: pulumi(phase, "refresh", "--yes", "--skip-preview"))
+
+    def floor(self) -> Contender:
+        env, credential = self._environment("floor"), self._sandbox.directory / "floor.pem"
+        user = yaml.safe_load(Path(env["KUBECONFIG"]).read_text())["users"][0]["user"]
+        credential.write_bytes(b64decode(user["client-certificate-data"]) + b64decode(user["client-key-data"]))
+        script = Path(__file__).with_name("floor.py")
+        words = [sys.executable, "-I", str(script), self._sandbox.server, str(self._sandbox.ca_file), str(credential)]
+        return Contender("floor", lambda phase: Command([*words, str(AWAKE * (phase == "day"))], env))
+
+    def peer(self, name: str, script: str) -> Contender:
+        env = self._environment(name)
+        return Contender(name, lambda phase: Command(["sh", "-c", script], env | {"PHASE": phase}))
+
+    def run(self, contender: Contender, phase: str, *, check: bool = True) -> Sample:
+        """Exits if the fleet does not end up as the phase asks."""
+        before = len(self._sandbox.audit(contender.name))
+        timing = timed(contender.command(phase))
+        verbs = Counter(
+            event.verb in ("get", "list", "watch") for event in self._sandbox.audit(contender.name)[before:]
+        )
+        if check:
+            fleet = self._sandbox.api.get("/apis/apps/v1/deployments")["items"]
+            counts = Counter(one["spec"]["replicas"] for one in fleet)
+            if counts != {AWAKE * (phase == "day"): self._size}:
+                sys.exit(f"After {contender.name} ran for the {phase}, the Deployments by count are {dict(counts)}.")
+        return Sample(timing, verbs[True], verbs[False])
+
+    def _environment(self, user: str) -> dict[str, str]:
+        inherited = {name: value for name, value in self._sandbox.environment().items() if "TIDESCALE" not in name}
+        inherited.pop("PYTHONDONTWRITEBYTECODE", None)
+        return inherited | {"KUBECONFIG": str(self._sandbox.kubeconfig_for(user, ["system:masters"]))}
+
+    def _add_deployment(self, number: int) -> None:
+        labels = {"app": f"app-{number}"}
+        pod = {"metadata": {"labels": labels}, "spec": {"containers": [{"name": "app", "image": "app:1"}]}}
+        spec = {"replicas": AWAKE, "selector": {"matchLabels": labels}, "template": pod}
+        body = {"metadata": {"name": f"app-{number}", "labels": labels}, "spec": spec}
+        self._sandbox.api.create(f"/apis/apps/v1/namespaces/ns-{number % NAMESPACES}/deployments", body)
