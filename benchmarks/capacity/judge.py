@@ -1,4 +1,4 @@
-"""The capacity model against the real scheduler: python -m benchmarks.capacity_judge [--cases 200] [--plans 50]
+"""The capacity model against the real scheduler: python -m benchmarks.capacity.judge [--cases 200] [--plans 50]
 
 Exits with 1 if a count differs where the model says that the order of placement cannot matter.
 """
@@ -11,9 +11,9 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from benchmarks.capacity_cases import Case, Json, name_of
-from benchmarks.capacity_court import Court
-from benchmarks.capacity_features import mixed_templates, one_template
+from benchmarks.capacity.cases import Case, Json, name_of
+from benchmarks.capacity.court import Court
+from benchmarks.capacity.features import mixed_templates, one_template
 from tidescale.capacity import Answer, Demand, Template, fit, fit_plan
 from tidescale.capacity.caveats import ORDER
 from tidescale.kube.templates import read_template

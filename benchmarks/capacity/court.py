@@ -10,7 +10,7 @@ import time
 from collections.abc import Callable, Iterator
 from typing import NamedTuple, TypeVar
 
-from benchmarks.capacity_cases import CLUSTER_WIDE, REQUIRED, Case, Json, name_of
+from benchmarks.capacity.cases import CLUSTER_WIDE, REQUIRED, Case, Json, name_of
 from tidescale.capacity import Snapshot
 from tidescale.kube.room import READERS, snapshot_of
 from tidescale.sandbox import ApiError, Sandbox

@@ -2,7 +2,7 @@
 
 import random
 
-from benchmarks.capacity_cases import GPU, HOST, REQUIRED, ZONE, Case, Draft, Feature, Json, name_of, new_cluster
+from benchmarks.capacity.cases import GPU, HOST, REQUIRED, ZONE, Case, Draft, Feature, Json, name_of, new_cluster
 
 
 def init_containers(draft: Draft) -> None:
