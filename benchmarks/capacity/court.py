@@ -1,13 +1,11 @@
-"""Sets a case up on a sandbox, and finds out what its API server admits and its scheduler binds.
-
-Pods are made one at a time, as their controller would stamp them, so that each one's fate is known without a wait
-for things to settle.
-"""
+"""Sets a case up on a sandbox, scales its workloads, and finds out what is admitted and bound."""
 
 import contextlib
 import copy
 import time
+from collections import Counter
 from collections.abc import Callable, Iterator
+from functools import partial
 from typing import NamedTuple, TypeVar
 
 from benchmarks.capacity.cases import CLUSTER_WIDE, REQUIRED, Case, Json, name_of
@@ -22,10 +20,11 @@ _BARE = {"name": "main", "image": "app:1"}
 Found = TypeVar("Found")
 
 
-class Fate(NamedTuple):
-    node: str | None
-    message: str = ""
-    """The API server's refusal, or the scheduler's."""
+class Outcome(NamedTuple):
+    bound: Counter[str]
+    """How many of a workload's pods are on each node."""
+    message: str
+    """Why the next one is not: the scheduler's refusal, or else the API server's. Empty if all are bound."""
 
 
 class Court:
@@ -33,6 +32,7 @@ class Court:
 
     def __init__(self, sandbox: Sandbox) -> None:
         self._api = sandbox.api
+        self._started: list[Json] = []
         # It would finish the deletion of the pods that a case wants terminating.
         sandbox.kubelet.stop()
         for path, body in CLUSTER_WIDE:
@@ -44,6 +44,12 @@ class Court:
             self._set_up(case)
             yield
         finally:
+            for workload in self._started:
+                self._api.patch(_workload_path(workload), {"spec": {"replicas": 0}})
+            # A pod that a controller made after this would take room in the next case.
+            for workload in self._started:
+                _until(partial(self._maker, workload, 0))
+            self._started.clear()
             for namespace in (case.namespace, case.other_namespace):
                 self._api.delete(_path(namespace, "pods"), _AT_ONCE)
             self._api.delete("/api/v1/nodes")
@@ -51,29 +57,55 @@ class Court:
     def snapshot(self) -> Snapshot:
         return snapshot_of(lambda kind: map(READERS[kind], self._api.get(kind.path("*"))["items"]))
 
-    def add_pod(self, workload: Json, ordinal: int) -> Fate:
-        """One that is not bound is deleted again."""
-        namespace, name = workload["metadata"]["namespace"], f"{name_of(workload)}-{ordinal}"
-        pod = copy.deepcopy(workload["spec"]["template"])
-        pod["metadata"] |= {"name": name, "namespace": namespace}
-        if "nodeName" in pod["spec"]:
-            _as_the_kubelet_sees_it(pod["spec"])
-        try:
-            for claim in workload["spec"].get("volumeClaimTemplates", ()):
-                own = f"{name_of(claim)}-{name}"
-                volume = {"name": name_of(claim), "persistentVolumeClaim": {"claimName": own}}
-                pod["spec"].setdefault("volumes", []).append(volume)
-                self._ensure(_path(namespace, "persistentvolumeclaims"), claim | {"metadata": {"name": own}})
-            self._api.create(_path(namespace, "pods"), pod)
-        except ApiError as error:
-            if error.code not in (403, 422):
-                raise
-            return Fate(None, str(error))
-        path = _path(namespace, "pods", name)
-        fate = _until(lambda: _fate(self._api.get(path)))
-        if fate.node is None:
-            self._api.delete(path, _AT_ONCE)
-        return fate
+    def scale(self, workload: Json, replicas: int) -> None:
+        if workload in self._started:
+            self._api.patch(_workload_path(workload), {"spec": {"replicas": replicas}})
+            return
+        body = copy.deepcopy(workload)
+        body["spec"]["replicas"] = replicas
+        if "nodeName" in body["spec"]["template"]["spec"]:
+            _as_the_kubelet_sees_it(body["spec"]["template"]["spec"])
+        self._api.create(_workload_path(workload).rpartition("/")[0], body)
+        self._started.append(workload)
+
+    def outcome(self, workload: Json, replicas: int) -> Outcome:
+        """Waits until each of that many pods is bound, unschedulable or refused."""
+        return _until(partial(self._outcome, workload, replicas))
+
+    def _outcome(self, workload: Json, replicas: int) -> Outcome | None:
+        maker = self._maker(workload, replicas)
+        if maker is None:
+            return None
+        namespace, uid = workload["metadata"]["namespace"], maker["metadata"]["uid"]
+        listed = self._api.get(f"{_path(namespace, 'pods')}?labelSelector=app%3D{name_of(workload)}")["items"]
+        pods = [pod for pod in listed if any(one["uid"] == uid for one in pod["metadata"].get("ownerReferences", ()))]
+        messages = [_condition(pod, "Unschedulable") for pod in pods if "nodeName" not in pod["spec"]]
+        if len(pods) < replicas:
+            messages.append(self._refusal(maker))
+        if not all(messages):
+            return None
+        bound = Counter(pod["spec"]["nodeName"] for pod in pods if "nodeName" in pod["spec"])
+        return Outcome(bound, next(iter(messages), ""))
+
+    def _maker(self, workload: Json, replicas: int) -> Json | None:
+        """The object whose controller makes the pods, once that has acted on the count."""
+        if workload["kind"] == "StatefulSet":
+            found = [self._api.get(_workload_path(workload))]
+        else:
+            sets = f"/apis/apps/v1/namespaces/{workload['metadata']['namespace']}/replicasets"
+            found = self._api.get(f"{sets}?labelSelector=app%3D{name_of(workload)}")["items"]
+        for maker in found:
+            seen = maker["status"].get("observedGeneration") == maker["metadata"]["generation"]
+            if maker["spec"]["replicas"] == replicas and seen:
+                return maker
+        return None
+
+    def _refusal(self, maker: Json) -> str:
+        if maker.get("kind") != "StatefulSet":
+            return _condition(maker, "FailedCreate")
+        events = _path(maker["metadata"]["namespace"], "events")
+        found = self._api.get(f"{events}?fieldSelector=reason%3DFailedCreate,involvedObject.name%3D{name_of(maker)}")
+        return next((one["message"] for one in found["items"] if "already exists" not in one["message"]), "")
 
     def delete_pods(self, workload: Json) -> None:
         pods = _path(workload["metadata"]["namespace"], "pods")
@@ -163,11 +195,14 @@ def _as_the_kubelet_sees_it(spec: Json) -> None:
     spec.pop("topologySpreadConstraints", None)
 
 
-def _fate(pod: Json) -> Fate | None:
-    if "nodeName" in pod["spec"]:
-        return Fate(pod["spec"]["nodeName"])
-    refusals = (one["message"] for one in pod["status"].get("conditions", ()) if one.get("reason") == "Unschedulable")
-    return next((Fate(None, message) for message in refusals), None)
+def _condition(thing: Json, reason: str) -> str:
+    return next((one["message"] for one in thing["status"].get("conditions", ()) if one.get("reason") == reason), "")
+
+
+def _workload_path(workload: Json) -> str:
+    return (
+        f"/apis/apps/v1/namespaces/{workload['metadata']['namespace']}/{workload['kind'].lower()}s/{name_of(workload)}"
+    )
 
 
 def _claim(name: str, modes: list[str], **spec: str) -> Json:

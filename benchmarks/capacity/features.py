@@ -1,6 +1,7 @@
 """Each thing that the capacity model claims to know, as a random change to a workload and its cluster."""
 
 import random
+from collections.abc import Collection
 
 from benchmarks.capacity.cases import GPU, HOST, REQUIRED, ZONE, Case, Draft, Feature, Json, name_of, new_cluster
 
@@ -86,6 +87,7 @@ def taints(draft: Draft) -> None:
         node["spec"]["taints"] = [{"key": "team", "value": draft.dice.choice(("red", "blue")), "effect": effect}]
     tolerations = (
         {"key": "team", "value": "red"},
+        {"key": "team", "value": "red", "effect": "NoSchedule"},
         {"key": "team", "operator": "Exists", "effect": "NoSchedule"},
         {"operator": "Exists", "effect": "NoExecute"},
         {"key": "node.kubernetes.io/unschedulable", "operator": "Exists"},
@@ -184,6 +186,8 @@ def missing_claim(draft: Draft) -> None:
 def ordinal_claims(draft: Draft) -> None:
     claim = {"accessModes": ["ReadWriteOnce"], "resources": {"requests": {"storage": "1Gi"}}}
     draft.workload["kind"] = "StatefulSet"
+    # The court has no kubelet to make a pod ready, which an ordered StatefulSet would wait for.
+    draft.workload["spec"]["podManagementPolicy"] = "Parallel"
     draft.workload["spec"]["volumeClaimTemplates"] = [{"metadata": {"name": "data"}, "spec": claim}]
     draft.case.volumes += [
         (f"data-{draft.name}-{number}", _volume(draft)) for number in range(draft.dice.randint(2, 5))
@@ -224,11 +228,11 @@ _DOMINANT = (node_name, missing_claim, ordinal_claims)
 _BEYOND_THE_KUBELET = (others_anti_affinity,)
 
 
-def one_template(seed: int) -> Case:
-    """The seeds take the features in turn, each with about three others."""
+def one_template(seed: int, *only: Feature) -> Case:
+    """Without `only`, the seeds take the features in turn, each with about three others."""
     dice = random.Random(seed)
     case = new_cluster(seed, dice)
-    _add_workload(case, dice, "web", FEATURES[seed % len(FEATURES)], 0.12)
+    _add_workload(case, dice, "web", only or (FEATURES[seed % len(FEATURES)],), 0 if only else 0.12)
     return case
 
 
@@ -238,24 +242,24 @@ def mixed_templates(seed: int) -> Case:
     case = new_cluster(seed, dice)
     night = Draft(case, dice, "night")
     for node in night.some_nodes(4):
-        night.settle(node, night.labels, containers=night.spec["containers"])
+        night.settle(node, night.labels | {"pod-template-hash": "old"}, containers=night.spec["containers"])
     night.workload["spec"]["replicas"] = 0
     case.workloads.append(night.workload)
     for name in ("web", "api", "queue"):
-        _add_workload(case, dice, name, None, 0.06)
+        _add_workload(case, dice, name, (), 0.06)
         case.workloads[-1]["spec"]["replicas"] = dice.randint(2, 7)
     return case
 
 
-def _add_workload(case: Case, dice: random.Random, name: str, leading: Feature | None, chance: float) -> None:
+def _add_workload(case: Case, dice: random.Random, name: str, chosen: Collection[Feature], chance: float) -> None:
     draft = Draft(case, dice, name)
     for node in draft.some_nodes():
         draft.settle(node, {"app": "filler"}, containers=[draft.container("main")])
     for feature in FEATURES:
         likelihood = 0 if feature in _DOMINANT else 2 * chance if feature in (zone_spread, host_spread) else chance
-        if leading is node_name and feature in _BEYOND_THE_KUBELET:
+        if node_name in chosen and feature in _BEYOND_THE_KUBELET:
             continue
-        if feature is leading or dice.random() < likelihood:
+        if feature in chosen or dice.random() < likelihood:
             feature(draft)
             case.features.add(feature.__name__)
     case.workloads.append(draft.workload)

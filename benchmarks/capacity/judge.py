@@ -11,7 +11,7 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from benchmarks.capacity.cases import Case, Json, name_of
+from benchmarks.capacity.cases import Case, Json
 from benchmarks.capacity.court import Court
 from benchmarks.capacity.features import mixed_templates, one_template
 from tidescale.capacity import Answer, Demand, Template, fit, fit_plan
@@ -22,7 +22,11 @@ from tidescale.sandbox import Sandbox
 FIRST_PLAN = 100_000
 """Plans have seeds of their own, as a seed names its namespace."""
 
-_WORDS = {"were unschedulable": "unschedulable (cordoned)", "had untolerated": "untolerated", "node(s) ": ""}
+_WORDS = {
+    "were unschedulable": "unschedulable (cordoned)",
+    "had untolerated taint(s)": "untolerated taint",
+    "node(s) ": "",
+}
 
 
 @dataclass(frozen=True)
@@ -58,35 +62,32 @@ class Ruling:
         )
 
 
-def judge_one(court: Court, seed: int) -> Ruling:
-    """Predict, then add pods until one is turned down."""
-    case = one_template(seed)
+def judge_one(court: Court, case: Case) -> Ruling:
+    """Predict, then scale past the prediction, and on until a pod is turned down."""
+    (workload,) = case.workloads
     with court.hearing(case):
-        answer = fit(court.snapshot(), _template(case.workloads[0]))
-        bound: Counter[str] = Counter()
-        while (fate := court.add_pod(case.workloads[0], bound.total())).node:
-            bound[fate.node] += 1
-    return Ruling(case, answer, bound, fate.message)
+        answer = fit(court.snapshot(), _template(workload))
+        # A StatefulSet's pods differ, so a later one can fit where an earlier one did not.
+        counts = itertools.count(1) if workload["kind"] == "StatefulSet" else itertools.count(answer.fits + 2, 5)
+        while True:
+            court.scale(workload, replicas := next(counts))
+            bound, message = court.outcome(workload, replicas)
+            if message:
+                return Ruling(case, answer, bound, message)
 
 
-def judge_plan(court: Court, seed: int) -> tuple[int, int, int]:
+def judge_plan(court: Court, case: Case) -> tuple[int, int, int]:
     """How many pods a plan wants, how many are predicted to be left over, and how many are."""
-    case = mixed_templates(seed)
+    night, *growing = case.workloads
     with court.hearing(case):
-        verdicts = fit_plan(
-            court.snapshot(), [Demand(_template(one), one["spec"]["replicas"]) for one in case.workloads]
-        )
-        court.delete_pods(case.workloads[0])
-        missing = {name_of(one): one["spec"]["replicas"] for one in case.workloads}
-        wanted, serial = sum(missing.values()), itertools.count()
-        # The controllers work side by side, so the workloads' pods arrive in turns.
-        before = None
-        while missing != before:
-            before = dict(missing)
-            for workload in case.workloads:
-                if missing[name_of(workload)] and court.add_pod(workload, next(serial)).node:
-                    missing[name_of(workload)] -= 1
-    return wanted, sum(verdict.missing for verdict in verdicts), sum(missing.values())
+        demands = [Demand(_template(one), one["spec"]["replicas"]) for one in case.workloads]
+        verdicts = fit_plan(court.snapshot(), demands)
+        court.delete_pods(night)
+        for one in growing:
+            court.scale(one, one["spec"]["replicas"])
+        bound = sum(court.outcome(one, one["spec"]["replicas"]).bound.total() for one in growing)
+    wanted = sum(demand.replicas for demand in demands)
+    return wanted, sum(verdict.missing for verdict in verdicts), wanted - bound
 
 
 def _template(workload: Json) -> Template:
@@ -113,10 +114,12 @@ def main() -> int:
     with Sandbox(nodes=0) as sandbox:
         court = Court(sandbox)
         for seed in range(options.first, options.first + options.cases):
-            rulings.append(ruling := judge_one(court, seed))
+            rulings.append(ruling := judge_one(court, one_template(seed)))
             if ruling.error or (ruling.reasons and ruling.reasons[0] != ruling.reasons[1]):
                 print("estimate" if ruling.error and ruling.order_matters else "MISMATCH", ruling, flush=True)
-        plans = [judge_plan(court, FIRST_PLAN + options.first + number) for number in range(options.plans)]
+        plans = [
+            judge_plan(court, mixed_templates(FIRST_PLAN + options.first + number)) for number in range(options.plans)
+        ]
 
     print("An error above zero means that the model promised too many pods.")
     for title, matters in (("order cannot matter", False), ("order can matter", True)):

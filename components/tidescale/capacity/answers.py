@@ -7,15 +7,13 @@ from dataclasses import dataclass
 
 from tidescale.capacity.admission import admit
 from tidescale.capacity.caveats import ORDER, caveats
-from tidescale.capacity.members import Members
+from tidescale.capacity.eligibility import UNTOLERATED
+from tidescale.capacity.members import MOST, Members
 from tidescale.capacity.placement import Placement
 from tidescale.capacity.room import Room
 from tidescale.capacity.snapshot import Snapshot
 from tidescale.capacity.template import Template
 from tidescale.errors import InputError
-
-MOST = 1_000_000
-"""Where counting stops. No cluster runs as many pods."""
 
 
 @dataclass(frozen=True)
@@ -105,9 +103,8 @@ class _Bid:
         self._members = Members(room.snapshot, demand.template, demand.replicas)
         for pod in self._members.leaving:
             room.remove(pod)
-        self._vacancies = list(
-            itertools.islice(self._members.vacancies(), demand.replicas - len(self._members.staying))
-        )
+        self._wanted = demand.replicas - len(self._members.staying)
+        self._vacancies = list(itertools.islice(self._members.vacancies(), min(self._wanted, MOST)))
         self._reason: str | None = None
         self._by_nodes = False
         self._caveats: dict[str, None] = {}
@@ -118,7 +115,7 @@ class _Bid:
 
     @property
     def missing(self) -> int:
-        return len(self._vacancies)
+        return self._wanted - self.placed
 
     @property
     def priority(self) -> int:
@@ -161,6 +158,9 @@ class _Bid:
 def _summary(stops: Sequence[Sequence[str]], snapshot: Snapshot, template: Template) -> str:
     if template.node_name and template.node_name not in snapshot.positions:
         return f'node "{template.node_name}" not found'
-    counts = Counter(itertools.chain.from_iterable(stops))
+    counts: Counter[str] = Counter()
+    for stop, count in Counter(itertools.chain.from_iterable(stops)).items():
+        # Each node's own stop names its taint. There can be as many taints as nodes.
+        counts[UNTOLERATED if stop.startswith(UNTOLERATED) else stop] += count
     ranked = sorted(counts.items(), key=lambda item: (-item[1], item[0]))
     return ", ".join(f"{count} {stop}" for stop, count in ranked) or "no nodes available to schedule pods"

@@ -7,6 +7,7 @@ from tidescale.capacity.admission import Admitted
 from tidescale.capacity.members import Members
 from tidescale.capacity.placement import Placement
 from tidescale.capacity.room import Room
+from tidescale.capacity.rules import Taint
 from tidescale.capacity.template import Template
 
 ORDER = "The count depends on which nodes the scheduler picks, so it is an estimate."
@@ -31,6 +32,7 @@ def caveats(room: Room, admitted: Admitted, members: Members, placement: Placeme
         lowest = snapshot.lowest_priority
         if admitted.priority.preempts and lowest is not None and lowest < admitted.priority.value:
             yield _PREEMPTION
+        yield from _of_extended_resources(room, admitted)
     if short and others.terminating and not admitted.refusal:
         yield f"Room will be freed by {_pods(others.terminating, 'terminating')} of other workloads."
     if others.pending and placement.placed:
@@ -63,6 +65,18 @@ def _of_template(template: Template) -> Iterator[str]:
         yield f"The pods name the scheduler {template.scheduler}, which is taken to follow the default one's rules."
     if template.gated:
         yield "The pods have scheduling gates, which are taken to be lifted."
+
+
+def _of_extended_resources(room: Room, admitted: Admitted) -> Iterator[str]:
+    for name in admitted.footprint.requests:
+        taint = Taint(name, "", "NoSchedule")
+        if name in room.snapshot.taint_keys and not any(
+            one.key == name or one.tolerates(taint) for one in admitted.template.tolerations
+        ):
+            yield (
+                f"The pods request {name} but do not tolerate its taint. "
+                "A cluster with the ExtendedResourceToleration plugin adds that toleration, which is not modelled."
+            )
 
 
 def _of_shared_claims(room: Room, template: Template) -> Iterator[str]:

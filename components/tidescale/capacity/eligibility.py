@@ -7,6 +7,7 @@ from tidescale.capacity.objects import Node
 from tidescale.capacity.rules import Labels, NodeAffinity, Taint, Toleration, admitted_by
 from tidescale.capacity.template import Template
 
+UNTOLERATED = "untolerated taint"
 _CORDON = Taint("node.kubernetes.io/unschedulable", "", "NoSchedule")
 
 
@@ -29,11 +30,7 @@ class NodeRules(NamedTuple):
         if node.cordoned and not self.node_name and not self._tolerates(_CORDON):
             return "unschedulable (cordoned)"
         if taint := self.untolerated(node, ("NoExecute",) if self.node_name else ("NoSchedule", "NoExecute")):
-            return (
-                f"untolerated taint {{{taint.key}: {taint.value}}}"
-                if taint.value
-                else f"untolerated taint {{{taint.key}}}"
-            )
+            return f"{UNTOLERATED} {taint.key}{'=' if taint.value else ''}{taint.value}:{taint.effect}"
         return None if self.selects(node) else "didn't match Pod's node affinity/selector"
 
     def selects(self, node: Node) -> bool:

@@ -1,5 +1,6 @@
 """LimitRange: the defaults that it gives a pod, and the pods that it refuses."""
 
+import math
 from collections.abc import Iterator, Mapping, Sequence
 
 from tidescale.capacity.objects import Limit, LimitRange
@@ -36,6 +37,17 @@ def breaches(sizes: Sizes, ranges: Sequence[LimitRange]) -> Iterator[str]:
             for requests, limits in subjects:
                 for breach in _breaches(limit, {"request": requests, "limit": limits}):
                     yield f"forbidden by LimitRange {limit_range.name}: {breach}"
+
+
+def claim_breaches(storage: int, ranges: Sequence[LimitRange]) -> Iterator[str]:
+    for limit_range in ranges:
+        for limit in limit_range.limits:
+            nearest = min(max(storage, limit.least.get("storage", 0)), limit.most.get("storage", math.inf))
+            if limit.type == "PersistentVolumeClaim" and nearest != storage:
+                yield (
+                    f"forbidden by LimitRange {limit_range.name}: {'minimum' if nearest > storage else 'maximum'} "
+                    f"storage usage per {limit.type} is {spelt(int(nearest))}, but the request is {spelt(storage)}"
+                )
 
 
 def _breaches(limit: Limit, stated: Mapping[str, Mapping[str, int]]) -> Iterator[str]:

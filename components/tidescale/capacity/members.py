@@ -10,6 +10,9 @@ from tidescale.capacity.sharing import FrozenMap
 from tidescale.capacity.snapshot import Snapshot
 from tidescale.capacity.template import Ordinals, Template
 
+MOST = 1_000_000
+"""Where counting stops. No cluster runs as many pods."""
+
 _REVISION_LABELS = {
     "Deployment": "pod-template-hash",
     "Rollout": "rollouts-pod-template-hash",
@@ -56,7 +59,8 @@ class Members:
 
     def _survivors(self, bound: list[Pod], replicas: int) -> list[Pod]:
         if self._template.ordinals is not None:
-            wanted = set(self._names(self._template.ordinals, replicas))
+            names = self._names(self._template.ordinals, min(replicas, MOST))
+            wanted = {pod.name for pod in bound}.intersection(names)
             return [pod for pod in bound if pod.name in wanted]
         if len(bound) <= replicas:
             return bound
@@ -69,8 +73,12 @@ class Members:
     def _owns(self, pod: Pod) -> bool:
         """Selectors can overlap, as a canary's does with its stable workload's."""
         kind, name = self._template.kind, self._template.name
+        if pod.controller is None and self._template.ordinals:
+            prefix, _, ordinal = pod.name.rpartition("-")
+            return prefix == name and ordinal.isdecimal()
         if pod.controller is None:
-            return True
+            # A ReplicaSet adopts a bare pod only if it has the revision's label too.
+            return kind not in _REVISION_LABELS or _REVISION_LABELS[kind] in pod.labels
         if kind in ("Deployment", "Rollout"):
             return pod.controller[0] == "ReplicaSet" and pod.controller[1].rpartition("-")[0] == name
         if kind in ("StatefulSet", "ReplicaSet", "ReplicationController", "DaemonSet", "Job"):

@@ -14,6 +14,7 @@ _QUANTITY = re.compile(
     r"(?P<number>[+-]?([0-9]+\.?[0-9]*|\.[0-9]+))([eE](?P<exponent>[+-]?[0-9]{1,3})|(?P<suffix>[KMGTPE]i|[numkMGTPE]?))"
 )
 _LONGEST = 100
+_LARGEST = 2**63 - 1
 
 
 def parse_quantity(value: str | int | float) -> Fraction:
@@ -33,11 +34,11 @@ def parse_quantity(value: str | int | float) -> Fraction:
 
 @functools.lru_cache(maxsize=4096, typed=True)
 def thousandths(value: str | int | float) -> int:
-    """An amount of a resource as the API server stores it: rounded up to a thousandth, and never negative."""
+    """An amount of a resource as the API server stores it: rounded up to a thousandth, capped, and never negative."""
     exact = parse_quantity(value)
     if exact < 0:
         raise InputError(f"{shown(value)} is negative. Write 0 or more.")
-    return math.ceil(exact * 1000)
+    return math.ceil(min(exact, _LARGEST) * 1000)
 
 
 def spelt(amount: int) -> str:
@@ -45,5 +46,8 @@ def spelt(amount: int) -> str:
     units, rest = divmod(amount, 1000)
     if rest:
         return f"{amount}m"
-    suffix = next((suffix for suffix, size in reversed(_BINARY.items()) if units and not units % size), None)
-    return f"{units // _BINARY[suffix]}{suffix}" if suffix else str(units)
+    # A smaller number is a count, or CPUs, more often than it is bytes.
+    sizes = _BINARY | {suffix: 10**power for suffix, power in _DECIMAL.items() if power > 0} if units >= 100_000 else {}
+    return min(
+        [str(units), *(f"{units // size}{suffix}" for suffix, size in sizes.items() if not units % size)], key=len
+    )

@@ -31,9 +31,11 @@ EMPTY: FrozenMap[Any] = FrozenMap()
 
 def shared(value: Shared) -> Shared:
     """An equal value that was seen lately, or else this one."""
-    return cast(Shared, _first_seen(value))
+    # Named tuples are equal whatever their classes, as a taint is to the toleration that is written for it.
+    items = tuple(map(type, value)) if isinstance(value, tuple) else None
+    return cast(Shared, _first_seen(value, items))
 
 
 @functools.lru_cache(maxsize=16384, typed=True)
-def _first_seen(value: Hashable) -> Hashable:
+def _first_seen(value: Hashable, _types: Hashable) -> Hashable:
     return value

@@ -85,6 +85,10 @@ class Snapshot:
         return dict(taken)
 
     @cached_property
+    def taint_keys(self) -> frozenset[str]:
+        return frozenset(taint.key for node in self.nodes for taint in node.taints)
+
+    @cached_property
     def claim_users(self) -> Counter[tuple[str, str]]:
         return Counter((pod.namespace, claim) for pod in self.bound for claim in pod.claims)
 

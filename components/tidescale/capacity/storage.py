@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from typing import NamedTuple
 
+from tidescale.capacity.limit_ranges import claim_breaches
 from tidescale.capacity.objects import Claim, Node, StorageClass
 from tidescale.capacity.quota import claim_charge
 from tidescale.capacity.room import Room
@@ -52,7 +53,7 @@ class Storage:
         for name in names:
             self._use(namespace, name)
         for template in to_make:
-            self._make(template)
+            self._make(namespace, template)
 
     def _use(self, namespace: str, name: str) -> None:
         if self._snapshot.claims is None:
@@ -94,7 +95,9 @@ class Storage:
             self._wall(Wall(_NO_VOLUME, (NodeTerm(names=((True, (claim.selected_node,)),)),)))
         self._expect_volume(claim.storage_class)
 
-    def _make(self, template: ClaimTemplate) -> None:
+    def _make(self, namespace: str, template: ClaimTemplate) -> None:
+        for breach in claim_breaches(template.storage, (self._snapshot.limit_ranges or {}).get(namespace, ())):
+            self._refuse(breach)
         name = self._snapshot.default_storage_class if template.storage_class is None else template.storage_class
         self.charge = added(self.charge, claim_charge(template.storage, name))
         if self._snapshot.claims is None:
