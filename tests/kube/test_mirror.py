@@ -15,6 +15,7 @@ from tidescale.kube.kinds import BUILT_IN, CONFIG_MAPS
 from tidescale.kube.kubeconfig import Context
 from tidescale.kube.mirror import Mirror
 from tidescale.kube.store import Store
+from tidescale.kube.watch import Watch
 from tidescale.sandbox import Sandbox, programs
 from tidescale.sandbox.processes import Processes
 
@@ -126,6 +127,33 @@ def test_it_converges_after_the_api_server_restarts_however_long_that_takes(own,
         assert mirror.problems == []
 
 
+def test_an_outage_is_a_problem_for_as_long_as_it_lasts(other_sandbox, store):
+    place = Namespace(other_sandbox)
+    with (
+        tunnel(other_sandbox) as proxy,
+        Mirror(connect(other_sandbox, place.name, proxy=proxy, outage=0.5), store) as mirror,
+    ):
+        mirror.follow(DEPLOYMENTS, place.name)
+        proxy.cut = True
+        eventually(lambda: mirror.problems)
+        attempts = len(proxy.seen)
+        while len(proxy.seen) < attempts + 5:
+            assert mirror.problems
+            time.sleep(0.01)
+        proxy.cut = False
+        eventually(lambda: not mirror.problems)
+    assert verbs(other_sandbox, place.name).count("list") == 1
+
+
+def test_it_lists_where_every_watch_breaks_off(other_sandbox, store, monkeypatch):
+    monkeypatch.setattr(Watch, "_lines", lambda self: iter([b"<html>Blocked</html>"]))
+    place = Namespace(other_sandbox)
+    with Mirror(connect(other_sandbox, place.name), store) as mirror:
+        mirror.follow(DEPLOYMENTS, place.name)
+        place.add("web", 1)
+        eventually(lambda: counts(store) == {"web": 1})
+
+
 def test_without_the_right_to_watch_it_lists_and_without_that_it_says_so(other_sandbox, store):
     place = Namespace(other_sandbox)
     with Mirror(connect(other_sandbox, place.name, groups=()), store) as mirror:
@@ -135,6 +163,7 @@ def test_without_the_right_to_watch_it_lists_and_without_that_it_says_so(other_s
         mirror.follow(DEPLOYMENTS, place.name)
         place.add("web", 1)
         eventually(lambda: counts(store) == {"web": 1})
+        assert "lacks the right to watch" in str(eventually(lambda: mirror.unwatched)[0])
         place.kubectl("delete", "role", role)
         assert "lacks the right to list" in str(eventually(lambda: mirror.problems)[0])
 

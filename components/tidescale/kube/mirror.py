@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Self
 
 from tidescale.kube.errors import RefusedError, UnreachableError
 from tidescale.kube.kinds import Kind
+from tidescale.kube.kubeconfig import Json
 from tidescale.kube.store import Store
 from tidescale.plan.selector import EVERYTHING
 
@@ -18,6 +19,7 @@ if TYPE_CHECKING:
 
 _FIRST_PAUSE = 0.1
 _LONGEST_PAUSE = 3.0
+_BREAKS = 3
 
 
 @dataclass(frozen=True)
@@ -46,6 +48,7 @@ class Mirror:
         self._closed = threading.Event()
         self._watches: dict[_Collection, Watch | None] = {}
         self._problems: dict[_Collection, Exception] = {}
+        self._unwatched: dict[_Collection, Exception] = {}
 
     def load(
         self, kind: Kind, namespace: str = EVERYTHING, selector: str | None = None, name: str | None = None
@@ -65,8 +68,13 @@ class Mirror:
 
     @property
     def problems(self) -> list[Exception]:
-        """Why the store may be behind, at this moment."""
+        """Why the store is not being kept current. Each stays until that works again."""
         return list(self._problems.values())
+
+    @property
+    def unwatched(self) -> list[Exception]:
+        """Why collections are listed again and again, in place of a watch."""
+        return list(self._unwatched.values())
 
     def close(self) -> None:
         self._closed.set()
@@ -89,32 +97,48 @@ class Mirror:
         return version
 
     def _keep_up(self, collection: _Collection, version: str | None) -> None:
-        pause = _FIRST_PAUSE
+        pause, breaks, just_listed = _FIRST_PAUSE, 0, True
         while not self._closed.is_set():
-            began = time.monotonic()
+            opened = None
             try:
-                version = version or self._list(collection)
-                self._problems.pop(collection, None)
+                if version is None:
+                    version, just_listed = self._list(collection), True
+                    self._problems.pop(collection, None)
                 with contextlib.closing(self._client.watch(collection.path, version, collection.filters)) as watch:
-                    self._watches[collection] = watch
+                    self._watches[collection], opened = watch, time.monotonic()
+                    self._problems.pop(collection, None)
+                    self._unwatched.pop(collection, None)
                     if self._closed.is_set():
                         return
                     for change, raw in watch:
-                        if change != "BOOKMARK":
-                            (self._store.delete if change == "DELETED" else self._store.update)(
-                                collection.kind.key, raw
-                            )
-                        version = raw["metadata"]["resourceVersion"]
+                        self._take(collection, change, raw)
+                        version, breaks = raw["metadata"]["resourceVersion"], 0
             except UnreachableError as error:
-                self._problems[collection] = error
+                if opened is None:
+                    self._problems[collection] = error
+                # Proxies cut idle connections, and resuming loses nothing. Behind one that cuts them all, we list.
+                elif (breaks := breaks + 1) >= _BREAKS:
+                    version = None
             except RefusedError as error:
                 if version is None:
                     self._problems[collection] = error
+                elif error.status == 403 and just_listed:  # a server that is starting refuses everything
+                    self._unwatched[collection] = error
                 # The version is too old (410), too new for a restored etcd, or may not be watched at all.
                 if error.status != 429:
                     version = None
             except Exception as error:  # a reader's or a handler's, which must not leave the store stale in silence
                 self._problems[collection] = error
                 version = None
-            pause = _FIRST_PAUSE if time.monotonic() - began > _LONGEST_PAUSE else min(pause * 1.5, _LONGEST_PAUSE)
+            just_listed = False
+            if opened is not None and time.monotonic() - opened > _LONGEST_PAUSE:
+                pause, breaks = _FIRST_PAUSE, 0
+            else:
+                pause = min(pause * 1.5, _LONGEST_PAUSE)
             self._closed.wait(pause * random.uniform(0.8, 1))
+
+    def _take(self, collection: _Collection, change: str, raw: Json) -> None:
+        if change == "DELETED":
+            self._store.delete(collection.kind.key, raw)
+        elif change != "BOOKMARK":
+            self._store.update(collection.kind.key, raw)
