@@ -4,18 +4,8 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, NamedTuple
 
-from tidescale.kube.errors import ClusterError, UnknownKindError, UnreachableError, is_forbidden
-from tidescale.kube.kinds import (
-    AUTOSCALERS,
-    BUILT_IN,
-    CONFIG_MAPS,
-    DISCOVERY,
-    EVENTS,
-    PODS,
-    SERVICES,
-    Kind,
-    read_discovery,
-)
+from tidescale.kube.errors import ClusterError, UnknownKindError, is_forbidden
+from tidescale.kube.kinds import AUTOSCALERS, BUILT_IN, CONFIG_MAPS, EVENTS, PODS, SERVICES, Kind
 from tidescale.kube.room import NAMESPACES, READERS
 from tidescale.plan.autoscaling import is_zero
 from tidescale.plan.kind import CRON_JOB, KRUISE_STATEFUL_SET, STATEFUL_SET
@@ -53,7 +43,7 @@ _Need = tuple[Right, str]
 
 def rights_of(scalers: Iterable[Props], cluster: "Cluster", *, watch: bool = False) -> dict[Right, list[str]]:
     """None includes another. The cluster tells what custom kinds are called, and whether it has KEDA."""
-    has_keda = _may_have_keda(cluster)
+    has_keda = cluster.may_serve(AUTOSCALERS[SCALED_OBJECT])
     needs = [need for props in scalers for need in _Needs(props, cluster, has_keda, watch).all()]
     wanted = {right for right, _ in needs}
     rights: dict[Right, list[str]] = {}
@@ -61,17 +51,6 @@ def rights_of(scalers: Iterable[Props], cluster: "Cluster", *, watch: bool = Fal
         reasons = rights.setdefault(next(wider for wider in right.wider() if wider in wanted), [])
         reasons += [why] * (why not in reasons)
     return rights
-
-
-def _may_have_keda(cluster: "Cluster") -> bool:
-    """A pass that cannot tell tries to list ScaledObjects."""
-    try:
-        served = read_discovery(cluster.client.get("/apis", accept=DISCOVERY))
-    except UnreachableError:
-        raise
-    except ClusterError:
-        return True
-    return any(kind.key == AUTOSCALERS[SCALED_OBJECT].key for kind in served)
 
 
 def _need(verb: str, kind: Kind, namespace: str, why: str, name: str = EVERYTHING, part: str = "") -> _Need:

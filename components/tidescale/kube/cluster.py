@@ -13,7 +13,7 @@ from tidescale.kube.balancers import read_front, read_rollout
 from tidescale.kube.client import CONNECTIONS, Client
 from tidescale.kube.connection import Connection
 from tidescale.kube.default_namespace import default_namespace
-from tidescale.kube.errors import ClusterError, RefusedError
+from tidescale.kube.errors import ClusterError, RefusedError, UnreachableError
 from tidescale.kube.events import SCHEDULED, event_for
 from tidescale.kube.identity import Identity, key_digests
 from tidescale.kube.kinds import (
@@ -181,7 +181,7 @@ class Cluster:
 
     def _list_autoscalers(self, place: Place) -> list[Autoscaler]:
         kind = AUTOSCALERS[place.kind]
-        if place.kind == SCALED_OBJECT and not self._may_serve(kind):
+        if place.kind == SCALED_OBJECT and not self.may_serve(kind):
             return []
         try:
             return self.client.list(kind.path(place.namespace), functools.partial(read_autoscaler, place.kind))
@@ -190,10 +190,12 @@ class Cluster:
                 return []
             raise
 
-    def _may_serve(self, kind: Kind) -> bool:
+    def may_serve(self, kind: Kind) -> bool:
         """Asking discovery first spares a role the right to list a kind that its cluster does not have."""
         try:
             return any(served.key == kind.key for served in self._served.get("/apis"))
+        except UnreachableError:
+            raise
         except ClusterError:
             return True
 

@@ -62,6 +62,11 @@ class MirroredCluster(Cluster):
                     self._changed()
             self._polled_at = time.monotonic()
 
+    @property
+    def unwatched(self) -> str | None:
+        """Why something is listed again and again, in place of a watch."""
+        return next((str(refusal) for _, mirror in self._mirrors.values() for refusal in mirror.unwatched), None)
+
     def close(self) -> None:
         for _, mirror in self._mirrors.values():
             mirror.close()
@@ -78,7 +83,7 @@ class MirroredCluster(Cluster):
 
     def autoscalers(self, place: Place, since: float) -> list[Autoscaler]:
         kind = AUTOSCALERS[place.kind]
-        if place.kind == SCALED_OBJECT and not self._may_serve(kind):
+        if place.kind == SCALED_OBJECT and not self._ask(lambda: self.may_serve(kind)):
             return []
         try:
             return self._in(place.namespace, kind, lambda raw: replace(read_autoscaler(place.kind, raw), version=""))
