@@ -15,6 +15,7 @@ from tidescale.jobs.github import workflow
 from tidescale.jobs.gitlab import pipeline
 from tidescale.jobs.job import Job
 from tidescale.jobs.project import Project
+from tidescale.schedule.spans import spans
 
 NOW = datetime(2027, 1, 4, 12, tzinfo=UTC)
 MINUTE, HOUR, DAY = timedelta(minutes=1), timedelta(hours=1), timedelta(days=1)
@@ -119,3 +120,17 @@ def test_gitlab_gets_a_schedule_for_each_minute_of_the_hour_while_ten_are_enough
     crons = hourly_lines(wanted, 10)
     assert len(crons) == lines
     assert wanted <= {minute for line in crons for minute in firings(line)}
+
+
+@given(schedules)
+@settings(max_examples=25, derandomize=True, deadline=None)
+def test_the_changes_are_those_that_a_walk_through_the_year_meets_and_no_others(schedule):
+    walked = [span.start + timedelta(seconds=59) for span in spans(schedule, NOW, NOW + 366 * DAY)][1:]
+    assert changes_of([schedule], NOW) == {(one.isoweekday() % 7 * 24 + one.hour) * 60 + one.minute for one in walked}
+
+
+def test_a_busy_schedule_is_asked_about_each_minute_of_the_week_only_once(monkeypatch):
+    asked, at = [], Schedule.at
+    monkeypatch.setattr(Schedule, "at", lambda self, instant: asked.append(instant) or at(self, instant))
+    busy = Schedule(timezone="UTC", default=0, rules=[{"start": "*/15 * * * *", "duration": "5m", "replicas": 1}])
+    assert len(changes_of([busy], NOW)) == len(asked) == 7 * 96 * 2

@@ -11,7 +11,8 @@ from collections.abc import Iterable, Set
 from datetime import UTC, datetime, timedelta
 
 from tidescale.schedule import Schedule
-from tidescale.schedule.spans import spans
+from tidescale.schedule.wall import to_datetime, to_seconds
+from tidescale.schedule.windows import windows_of
 
 INTERVALS = tuple(timedelta(minutes=n) for n in (5, 10, 15, 20, 30, 60, 120, 180, 240, 360, 480, 720, 1440))
 """Those at which cron can fire evenly."""
@@ -19,18 +20,36 @@ INTERVALS = tuple(timedelta(minutes=n) for n in (5, 10, 15, 20, 30, 60, 120, 180
 _YEAR = timedelta(days=366)
 _DAY = 24 * 60
 _WEEK = 7 * _DAY
-_A_SUNDAY = datetime(2000, 1, 2, tzinfo=UTC)
+_A_SUNDAY = to_seconds(datetime(2000, 1, 2, tzinfo=UTC))
 # Hosted schedulers are busiest, and so latest, on the hour.
 _QUIET_MINUTE = 17
 
 
 def changes_of(schedules: Iterable[Schedule], now: datetime) -> set[int]:
     """A change between two minutes counts for the later one, since a run before it would find nothing to do."""
-    return {
-        math.ceil((span.start - _A_SUNDAY) / timedelta(minutes=1)) % _WEEK
-        for schedule in set(schedules)
-        for span in itertools.islice(spans(schedule, now, now + _YEAR), 1, None)
-    }
+    changes: set[int] = set()
+    for schedule in set(schedules):
+        _add_changes(changes, schedule, to_seconds(now), to_seconds(now + _YEAR))
+    return changes
+
+
+def _add_changes(changes: set[int], schedule: Schedule, after: int, before: int) -> None:
+    """Only a window's edge can be a change, and most fall on a minute that an earlier week has shown to be one."""
+    rules = {windows_of(rule, schedule.timezone) for rule in schedule.rules}
+    while after < before:
+        last = after + _WEEK * 60
+        edges = {edge for windows in rules for window in windows.between(after, last) for edge in window}
+        for edge in sorted(edges):
+            if after < edge <= last and _firing(edge) not in changes:
+                until = schedule.at(to_datetime(edge - 1)).until
+                if until is None or (after := to_seconds(until)) >= before:
+                    return
+                changes.add(_firing(after))
+        after = max(after, last)
+
+
+def _firing(instant: int) -> int:
+    return math.ceil((instant - _A_SUNDAY) / 60) % _WEEK
 
 
 def with_catch_up(changes: Set[int], every: timedelta, apart: int = 1) -> set[int]:
