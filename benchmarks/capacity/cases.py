@@ -5,6 +5,9 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
+from tidescale.capacity import Template
+from tidescale.kube.templates import read_template
+
 Json = dict[str, Any]
 
 HOST = "kubernetes.io/hostname"
@@ -110,6 +113,12 @@ Feature = Callable[[Draft], None]
 
 def name_of(thing: Json) -> str:
     return str(thing["metadata"]["name"])
+
+
+def template_of(workload: Json) -> Template:
+    template = read_template(workload)
+    assert template
+    return template
 
 
 def new_cluster(seed: int, dice: random.Random) -> Case:

@@ -11,12 +11,11 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from benchmarks.capacity.cases import Case, Json
+from benchmarks.capacity.cases import Case, template_of
 from benchmarks.capacity.court import Court
 from benchmarks.capacity.features import mixed_templates, one_template
-from tidescale.capacity import Answer, Demand, Template, fit, fit_plan
+from tidescale.capacity import Answer, Demand, fit, fit_plan
 from tidescale.capacity.caveats import ORDER
-from tidescale.kube.templates import read_template
 from tidescale.sandbox import Sandbox
 
 FIRST_PLAN = 100_000
@@ -66,7 +65,7 @@ def judge_one(court: Court, case: Case) -> Ruling:
     """Predict, then scale past the prediction, and on until a pod is turned down."""
     (workload,) = case.workloads
     with court.hearing(case):
-        answer = fit(court.snapshot(), _template(workload))
+        answer = fit(court.snapshot(), template_of(workload))
         # A StatefulSet's pods differ, so a later one can fit where an earlier one did not.
         counts = itertools.count(1) if workload["kind"] == "StatefulSet" else itertools.count(answer.fits + 2, 5)
         while True:
@@ -80,7 +79,7 @@ def judge_plan(court: Court, case: Case) -> tuple[int, int, int]:
     """How many pods a plan wants, how many are predicted to be left over, and how many are."""
     night, *growing = case.workloads
     with court.hearing(case):
-        demands = [Demand(_template(one), one["spec"]["replicas"]) for one in case.workloads]
+        demands = [Demand(template_of(one), one["spec"]["replicas"]) for one in case.workloads]
         verdicts = fit_plan(court.snapshot(), demands)
         court.delete_pods(night)
         for one in growing:
@@ -88,12 +87,6 @@ def judge_plan(court: Court, case: Case) -> tuple[int, int, int]:
         bound = sum(court.outcome(one, one["spec"]["replicas"]).bound.total() for one in growing)
     wanted = sum(demand.replicas for demand in demands)
     return wanted, sum(verdict.missing for verdict in verdicts), wanted - bound
-
-
-def _template(workload: Json) -> Template:
-    template = read_template(workload)
-    assert template
-    return template
 
 
 def _errors(errors: Sequence[int], pods: int) -> str:
