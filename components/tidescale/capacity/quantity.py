@@ -38,7 +38,7 @@ def thousandths(value: str | int | float) -> int:
     exact = parse_quantity(value)
     if exact < 0:
         raise InputError(f"{shown(value)} is negative. Write 0 or more.")
-    return math.ceil(min(exact, _LARGEST) * 1000)
+    return math.ceil(min(exact, Fraction(_LARGEST)) * 1000)
 
 
 def spelt(amount: int) -> str:
