@@ -58,7 +58,7 @@ def test_a_mandatory_violation_fails_and_names_its_line(capsys):
     Path("big.yaml").write_text(HEAD + "rules:\n- {name: launch, days: 2027-03-01, replicas: 21}\n")
     Path("twin.yaml").write_text(HEAD + "rules:\n- {name: launch, days: 2027-03-01, replicas: 20}\n")
 
-    assert check_with({"replica-ceiling": {"ceiling": 20}}, "big.yaml", "twin.yaml") == 1
+    assert check_with({"replica-ceiling": {"ceiling": 20}}, "-s", "dev", "big.yaml", "twin.yaml") == 1
     out, err = capsys.readouterr()
     assert out == "twin.yaml: ok\n"
     assert err.splitlines()[1:] == [
@@ -79,7 +79,7 @@ def test_the_config_sets_each_policys_level(capsys, config, code, levels):
     rules = "- {days: 2020-01-01, replicas: 1}\n- {start: 09:00, duration: 5m, replicas: {min: 1}}\n"
     Path("a.yaml").write_text(f"{HEAD}rules:\n{rules}")
 
-    assert check_with(config, "--json", "a.yaml") == code
+    assert check_with(config, "--json", "--stack", "dev", "a.yaml") == code
     (report,) = json.loads(capsys.readouterr().out)
     assert report["ok"] == (code == 0)
     found = {problem["policy"]: problem["level"] for problem in report["problems"]}
@@ -98,6 +98,16 @@ def test_the_config_sets_each_policys_level(capsys, config, code, levels):
 def test_production_is_told_from_the_stack_or_else_from_the_files_name(arguments, code):
     Path(arguments[-1]).write_text(HEAD)
     assert check_with({}, *arguments) == code
+
+
+def test_a_file_that_may_be_productions_does_not_pass_the_floor_in_silence(capsys):
+    Path("web.yaml").write_text(HEAD)
+    Path("safe.yaml").write_text("timezone: UTC\ndefault: 2\n")
+
+    assert check_with({}, "web.yaml", "safe.yaml") == 0
+    assert capsys.readouterr().err.splitlines()[1:] == [
+        "web.yaml: [not-checked] production-floor: no --stack says whether this is production."
+    ]
 
 
 def test_a_stack_without_a_config_is_a_wrong_command_line():
@@ -121,6 +131,9 @@ def test_a_config_is_read_however_it_was_saved(encoding):
         ({"replica-ceiling": {"max": 3}}, "replica-ceiling.max: unknown key"),
         ({"production-floor": {"floor": -1}}, "production-floor.floor: '-1' is negative"),
         ({"protected-namespaces": {"namespaces": "a"}}, "namespaces: must be a list"),
+        ({"protected-namespaces": {"namespaces": ["a, b"]}}, "'a, b', which no stack or namespace can match"),
+        ({"production-floor": {"production": ["acme/shop/live"]}}, "which no stack or namespace can match"),
+        ({"production-floor": {"production": ["^prod.*$"]}}, "which no stack or namespace can match"),
         ({"volume-safety": {"quorum": {"db": "most"}}}, "volume-safety.quorum.db: 'most' is not a count"),
         ({"replica-hour-budget": {"cpu_hours": "1e999"}}, "is not a number of hours"),
         ({"all": {"floor": 3}}, "all.floor: unknown key"),

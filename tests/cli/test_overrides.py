@@ -68,7 +68,12 @@ def test_targets_are_read_as_kubectl_reads_them():
     ("line", "cause"),
     [
         ("wake --for 2h", "no workload is named"),
-        ("wake web --for 2h", "Write deploy/web"),
+        ("wake web --for 2h", "'web' needs a kind before it. Write deploy/web"),
+        ("wake deploy --for 2h", "'deploy' is only a kind"),
+        ("wake staging/deployment/web --for 2h", "Write deployment/web -n staging"),
+        ("wake deploy/web --for 2h --context ''", "--context: it is empty"),
+        ("wake deploy/web --for 2h --kubeconfig ''", "--kubeconfig: it is empty"),
+        ("wake deploy -n staging web --for 2h --dryrun", "unrecognized arguments"),
         ("release -A", "no workload is named"),
         ("release -l ''", "write --all"),
         ("release --all -n ''", "not a namespace's name"),
@@ -95,3 +100,12 @@ def test_a_wrong_command_line_is_explained_before_any_cluster_is_asked(capsys, m
     monkeypatch.setenv("TIDESCALE_KUBECONFIG", str(tmp_path / "absent"))
     assert main(shlex.split(line)) == 2
     assert cause in capsys.readouterr().err
+
+
+def test_in_cluster_means_the_pods_account_and_has_no_contexts(capsys, monkeypatch):
+    monkeypatch.setenv("TIDESCALE_KUBECONFIG", "in-cluster")
+    monkeypatch.delenv("KUBERNETES_SERVICE_HOST", raising=False)
+    assert main(["resume", "--all"]) == 1
+    assert "pod" in capsys.readouterr().err
+    assert main(["resume", "--all", "--context", "staging"]) == 1
+    assert "--context cannot go with" in capsys.readouterr().err

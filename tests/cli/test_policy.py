@@ -23,7 +23,7 @@ def test_init_writes_the_repositorys_own_pack_with_the_defaults(capsys):
     assert main(["policy", "init", "ci/my policies"]) == 0
     assert contents("ci/my policies") == contents(OURS)
     assert load_configuration("ci/my policies/config.json") == Configuration()
-    assert "--policy-pack 'ci/my policies' --policy-pack-config 'ci/my policies/config.json'" in capsys.readouterr().out
+    assert "pulumi preview --policy-pack 'ci/my policies'\n" in capsys.readouterr().out
 
 
 def test_a_second_run_keeps_an_edited_config_and_puts_back_what_is_missing(capsys):

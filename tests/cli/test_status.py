@@ -1,13 +1,15 @@
 import json
 import os
 import sys
+from datetime import datetime
 
 from tests.harness.stack import NIGHT, NOON
 from tidescale.cli import main
+from tidescale.resources.inspection import inspect_stack
 
 
 def test_it_tells_a_dead_trigger_from_a_hold_a_conflict_and_a_change_that_is_merely_due(
-    stack, namespace, capsys, monkeypatch
+    stack, namespace, other_sandbox, capsys, monkeypatch
 ):
     def status(at, *flags):
         for name in set(os.environ) - set(environment := stack.environment(at)):
@@ -31,8 +33,16 @@ def test_it_tells_a_dead_trigger_from_a_hold_a_conflict_and_a_change_that_is_mer
     assert (held["overdue"], held["held_until"], held["held_by"]) == (False, "2027-01-05T00:30:00Z", "label")
     assert (theirs["overdue"], theirs["conflict"]) == (False, "the scaler other has it")
 
-    code, printed = status("2027-01-04T19:30:00Z")
-    assert (code, "pending for 30m" in printed, "\x1b" in printed) == (0, True, False)
+    assert scaler.keys() >= {"name", "replicas", "rule", "next_change", "last_applied", "load_balancer", "warnings"}
+    assert web.keys() >= {"kind", "namespace", "name", "ready", "original", "reason", "blocked_by"}
+    with monkeypatch.context() as patched:
+        patched.chdir(stack.folder)
+        assert inspect_stack("test", datetime.fromisoformat(NIGHT)) == [scaler]
+
+    # An hourly catch-up run that is a little late raises no alarm.
+    code, printed = status("2027-01-04T20:10:00Z")
+    assert (code, "pending for 1h10m" in printed, "\x1b" in printed) == (0, True, False)
+    assert "held by its label" in printed
 
     monkeypatch.setattr(sys.stdout, "isatty", lambda: True)
     stack.env |= {"TERM": "xterm", "NO_COLOR": ""}
@@ -41,3 +51,7 @@ def test_it_tells_a_dead_trigger_from_a_hold_a_conflict_and_a_change_that_is_mer
     assert (code, "overdue for 6h" in lines["web"], lines["web"].startswith("\x1b[31m")) == (1, True, True)
     assert "pending for 30m" in lines["held"]
     assert len(stack.writes()) == before
+
+    stack.env["KUBECONFIG"] = str(other_sandbox.kubeconfig)
+    code, printed = status(NOON)
+    assert (code, "is not the one that this stack recorded" in printed) == (1, True)

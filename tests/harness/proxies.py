@@ -29,18 +29,23 @@ def _serving(handler):
         server.server_close()
 
 
+def connections_as(sandbox, kubeconfig):
+    """Connections to the API server, as the user of one of its kubeconfigs."""
+    user = entries(kubeconfig)[1]
+    credential = sandbox.directory / "front.pem"
+    credential.write_bytes(b64decode(user["client-certificate-data"]) + b64decode(user["client-key-data"]))
+    tls = ssl.create_default_context(cafile=sandbox.ca_file)
+    tls.load_cert_chain(credential)
+    return urllib3.connection_from_url(sandbox.server, ssl_context=tls, maxsize=16)
+
+
 def faulty_front(sandbox):
     """Plain HTTP in front of the API server, as its admin.
 
     Each of `faults` is a text and what happens, once, to the next request line that holds it: a status with headers,
     "lose" (done, but not answered) or "stall".
     """
-    user = entries(sandbox.kubeconfig)[1]
-    credential = sandbox.directory / "front.pem"
-    credential.write_bytes(b64decode(user["client-certificate-data"]) + b64decode(user["client-key-data"]))
-    tls = ssl.create_default_context(cafile=sandbox.ca_file)
-    tls.load_cert_chain(credential)
-    pool = urllib3.connection_from_url(sandbox.server, ssl_context=tls, maxsize=8)
+    pool = connections_as(sandbox, sandbox.kubeconfig)
 
     class Front(BaseHTTPRequestHandler):
         protocol_version = "HTTP/1.1"
@@ -74,7 +79,7 @@ def faulty_front(sandbox):
 
 
 def tunnel(sandbox):
-    """An HTTP proxy that leads every CONNECT to the sandbox, whatever host it names. While `cut`, it carries nothing."""
+    """An HTTP proxy that leads every CONNECT to the sandbox, whatever its host. While `cut`, it carries nothing."""
 
     class Tunnel(BaseHTTPRequestHandler):
         def do_CONNECT(self):

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 
 from tidescale import Schedule, Target
+from tidescale.plan.marks import DECLARED_BY
 from tidescale.policy.configuration import read_configuration
 from tidescale.policy.reading import SCALING, Resource, read_subject
 from tidescale.policy.review import Review
@@ -55,7 +56,7 @@ def declared(name, due, replicas, kind="Deployment", namespace="staging", parent
     """In a first preview, a component's targets are often unknown."""
     parent = parent or f"Scaled{kind}"
     inputs = {"schedule": due, "targets": targets, "declared": {"replicas": replicas}}
-    made = workload(name, 0, kind, namespace=namespace, parent=parent, **fields)
+    made = workload(name, 0, kind, namespace=namespace, parent=parent, labels={DECLARED_BY: UNKNOWN}, **fields)
     return [made, Resource(urn(SCALING, name, parent), inputs)]
 
 

@@ -47,10 +47,12 @@ web = ScaledDeployment("web", schedule=by_day(3, either(1, 0)), **workload("web"
 ScaledLoadBalancer("front", schedule=OFFICE, allow_zero=True, listeners=[Listener(port=80, backend=web)])
 
 retention = {"when_scaled": either("Delete", "Retain")}
-volumes = {"volume_claim_templates": [{"metadata": {"name": "data"}}], "persistent_volume_claim_retention_policy": retention}
+claims = [{"metadata": {"name": "data"}}]
+volumes = {"volume_claim_templates": claims, "persistent_volume_claim_retention_policy": retention}
 ScaledStatefulSet("db", schedule=OFFICE, **workload("db", **volumes))
 ScaledStatefulSet("etcd", schedule=by_day(5, either("50%", "75%")), **workload("etcd", replicas=4))
-ScaledLoadBalancer("named", schedule=OFFICE, allow_zero=True, namespace="shop", listeners=[Listener(port=80, backend=either("etcd", "db"))])
+by_name = Listener(port=80, backend=either("etcd", "db"))
+ScaledLoadBalancer("named", schedule=OFFICE, allow_zero=True, namespace="shop", listeners=[by_name])
 
 scaler("dead", with_rules(Rule(name="launch", days=either("2026-03-01", "2027-03-01"), replicas=9)))
 scaler("flap", with_rules(Rule(name="burst", start="09:00", duration=either("10m", "15m"), replicas=9)))

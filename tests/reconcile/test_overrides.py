@@ -131,7 +131,7 @@ def test_a_hold_freezes_bounds_until_resume_which_owns_up_to_the_namespaces_hold
     assert (fleet()[:2], place.bounds("api"), fleet()[3]) == ((6, 6), (6, 8), 1)
 
     place.label_itself({HOLD: "29990101T000000Z"})
-    printed = person.run("resume deploy web api", code=1)
+    printed = person.run(f"resume deploy web -n {place.name} api", code=1)
     assert "resumed " not in printed
     assert f"kubectl label namespace {place.name} {HOLD}-" in printed
     place.label_itself({HOLD: None})
@@ -150,9 +150,10 @@ def test_release_puts_everything_back_with_no_scaler_and_exclude_keeps_it_so(bar
     everything = json.loads(place.kubectl("get", "deploy,hpa,cj,pools,scaledobjects", "-o", "json"))["items"]
     assert [key for one in everything for key in one["metadata"].get("labels", {}) if "tidescale" in key] == []
 
-    assert "no scaler has it" in person.run("release deploy --all --exclude")
+    person.run("release --all --exclude")
     run_pass(0)
-    assert fleet() == (4, 7, None, 0, True)
+    assert fleet() == (4, 7, None, 5, False)
+    assert "it is excluded by tidescale/exclude" in person.run("resume deploy/web", code=1)
 
 
 def test_a_selection_spares_the_system_and_says_what_it_left(bare, bare_passes, place, person, run_pass):
@@ -187,6 +188,29 @@ def test_a_developers_role_is_enough_and_a_refused_write_claims_no_hold(bare, pl
     place.grant(developer.name, ["patch"])
     assert "cannot read the namespace" in developer.run("wake --all --for 1h")
     assert place.counts() == {"web": 3}
+
+
+def test_what_is_saved_on_an_autoscaler_that_the_user_cannot_see_is_not_called_woken_or_released(
+    bare, fleet, place, run_pass, capsys
+):
+    developer = Person(bare, capsys, groups=()).works_in(place.name)
+    place.grant(developer.name, ["get", "list", "patch"])
+    run_pass({"min": 6})
+    assert "an autoscaler, which this user may not list" in developer.run("release deploy/api", code=1)
+    run_pass(0)
+    rows = json.loads(developer.run("wake deploy web queue --for 1h --json", code=1))["workloads"]
+    assert [(row["name"], row["outcome"]) for row in rows] == [("queue", "failed"), ("web", "done")]
+    assert [name for resource, name in developer.writes() if resource != "events"] == ["web"]
+
+
+def test_a_context_that_the_kubeconfig_lacks_never_falls_back_to_its_current_one(place, person, run_pass, monkeypatch):
+    place.add("web", 3)
+    run_pass("original")
+    monkeypatch.setenv("TIDESCALE_KUBECONFIG", str(person.kubeconfig))
+    assert main(["sleep", "--all", "--for=1h", "--context=prod"]) == 1
+    assert "no context named 'prod'" in person.capsys.readouterr().err
+    assert "a namespace goes after -n" in person.run(f"sleep {place.name} --all --for 1h", code=1)
+    assert person.writes() == []
 
 
 def interfere(monkeypatch, change, times):

@@ -150,3 +150,31 @@ def test_a_suspension_or_a_stepped_clock_is_noticed(after, jumped):
 
 def test_years_of_failures_do_not_overflow_the_back_off():
     assert back_off(10**6) == 300
+
+
+def test_a_refresh_that_outlasts_the_catch_up_still_leaves_the_stack_free_afterwards():
+    agenda = Agenda(900)
+    agenda.begin(None, at(0))
+    agenda.end(Result.SUCCEEDED, at(1000))
+    assert [agenda.due(at(second)) for second in (1000, 1899, 1900)] == [None, None, Reason.CATCH_UP]
+
+
+def test_no_refresh_begins_just_before_a_change_that_it_would_delay():
+    assert refreshes(1000, changes=[902]) == [(0, "start"), (902, "schedule")]
+    found = refreshes(100, needs=lambda second, last: [WEB] * (last < 50 <= second), changes=[54])
+    assert found == [(0, "start"), (54, "schedule")]
+
+
+def test_a_clock_that_is_frozen_just_before_a_change_holds_no_refresh_back():
+    agenda = Agenda(900)
+    agenda.begin(at(2).wall, at(0))
+    assert agenda.due(Moment(900, at(900).real, START)) is Reason.CATCH_UP
+
+
+def test_a_schedule_that_changes_often_is_not_taken_for_a_fight():
+    changes = range(60, 600, 60)
+
+    def needs(second, last):
+        return [WEB] * (second in changes or last < 550 <= second)
+
+    assert refreshes(600, needs=needs, changes=changes)[-1] == (551, "cluster")

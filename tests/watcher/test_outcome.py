@@ -53,4 +53,6 @@ def test_a_name_cannot_forge_a_line_of_the_log(capsys):
     plain, as_json = capsys.readouterr().out.splitlines()
     time, text = plain.split(" ", 1)
     assert (datetime.fromisoformat(time).tzinfo, text) == (UTC, 'warning: a" 2027-01-04T12:00:00.000Z  [2J')
-    assert json.loads(as_json) | {"time": 0} == dict(time=0, level="info", event="output", message=message, seconds=1)
+    entry = json.loads(as_json)
+    assert datetime.fromisoformat(entry.pop("time")).tzinfo is UTC
+    assert entry == {"level": "info", "event": "output", "message": message, "seconds": 1}

@@ -4,6 +4,8 @@ import json
 import re
 import signal
 import socket
+import subprocess
+import sys
 from datetime import UTC, datetime, timedelta
 
 import pytest
@@ -16,9 +18,12 @@ from tidescale.sandbox import Sandbox
 # The count rises every 5 s for 10 minutes, so however slow the machine is, a change is always about to come.
 RISING = """
 rules = [Rule(name=f"r{n}", start=BEGIN, duration=f"{5 * n}s", replicas=n) for n in range(1, 132)]
-ScheduledScaler("staging", schedule=Schedule(timezone="UTC", default=0, rules=rules), targets=TARGETS)
 """
-TARGETS = 'TARGETS = [Target(namespace=NS, name="*")]\n'
+SCALER = """
+schedule, targets = Schedule(timezone="UTC", default=0, rules=rules), [Target(namespace=NS, name="*", exclude="db")]
+ScheduledScaler("staging", schedule=schedule, targets=targets, headless_services="services")
+"""
+THREE = {"headless": {"name": "db", "size": 3}}
 
 
 @pytest.fixture
@@ -42,41 +47,74 @@ def up_beside_the_watcher(stack):
     return process.returncode == 0
 
 
-def test_it_follows_deployments_events_holds_and_the_real_clock_through_a_restart_of_the_api_server(tmp_path):
+def definitions(size):
+    return {"metadata": {"name": "services"}, "data": {"db": json.dumps({"headless": {"name": "db", "size": size}})}}
+
+
+def account_for_watching(stack):
+    """A kubeconfig whose user has the roles of `tidescale rbac --watch`, and no others."""
+    command = [sys.executable, "-m", "tidescale.cli", "rbac", "--watch", "--user=watcher"]
+    roles = subprocess.check_output(command, cwd=stack.folder, env=stack.environment(None), text=True)
+    stack.sandbox.kubectl("apply", "-f", "-", stdin=roles)
+    return {"KUBECONFIG": str(stack.sandbox.kubeconfig_for("watcher"))}
+
+
+def test_under_its_role_it_follows_events_holds_a_restart_of_the_api_server_and_the_real_clock(tmp_path):
     with Sandbox(nodes=0, controllers=False) as sandbox:
         namespace = Namespace(sandbox)
-        stack = Stack(sandbox, tmp_path / "stack", namespace.name, groups=())
-        namespace.grant(stack.user, ["get", "list", "watch", "patch"])
-        namespace.add("web", 3)
-        with Watching(stack, "--poll=2s", "--listen=0") as watching:
-            watching.until("no-scalers")
-            assert re.fullmatch(r"http://127\.0\.0\.1:\d+", watching.until("listening")["url"])
-            assert (watching.health(), watching.lines("refreshing")) == ((200, "ok\n"), [])
+        stack = Stack(sandbox, tmp_path / "stack", namespace.name)
+        for name in ("web", "api"):
+            namespace.add(name, 3)
+        namespace.add("db", 2, "StatefulSet")
+        config_maps = f"/api/v1/namespaces/{namespace.name}/configmaps"
+        sandbox.api.create(config_maps, definitions(2))
+        stack.program(f"rules = []{SCALER}")
+        stack.up(at=None)
 
-            stack.program(
-                f'{TARGETS}ScheduledScaler("staging", schedule=Schedule(timezone="UTC", default=0), targets=TARGETS)'
-            )
-            stack.up(at=None)
-            watching.until("deployed", scaler="staging", change="added")
-            watching.until("refreshed", result="succeeded")
+        def scale(name, replicas):
+            sandbox.api.patch(namespace.path(name), {"spec": {"replicas": replicas}})
+
+        def corrected(name):
+            eventually(lambda: namespace.counts()[name] == 0)
+            assert watching.lines("refreshing", message=f"refreshing for {namespace.name}/deployment/{name}")
+
+        with Watching(stack, "--poll=5s", "--listen=0", env=account_for_watching(stack)) as watching:
+            assert re.fullmatch(r"http://127\.0\.0\.1:\d+", watching.until("listening")["url"])
+            watching.until("refreshed", reason="start", result="succeeded")
             watching.until("cluster-seen")
 
-            sandbox.restart_api_server()
-            end = (datetime.now(UTC) + timedelta(seconds=6)).replace(microsecond=0)
-            namespace.add("held", 2, labels={"tidescale/hold-until": f"{end:%Y%m%dT%H%M%SZ}"})
-            namespace.add("new", 2)
-            namespace.api.patch(namespace.path("web"), {"spec": {"replicas": 5}})
-            eventually(lambda: namespace.counts() == {"web": 0, "new": 0, "held": 0})
+            scale("web", 5)
+            corrected("web")
+
+            scale("db", 3)
+            eventually(lambda: json.loads(sandbox.api.get(f"{config_maps}/services")["data"]["db"]) == THREE)
+
+            end = (datetime.now(UTC) + timedelta(seconds=5)).replace(microsecond=0)
+            hold = {"labels": {"tidescale/hold-until": f"{end:%Y%m%dT%H%M%SZ}"}}
+            sandbox.api.patch(namespace.path("api"), {"metadata": hold, "spec": {"replicas": 4}})
+            eventually(lambda: namespace.counts()["api"] == 0)
             assert datetime.now(UTC) >= end
             assert {line["reason"] for line in watching.lines("refreshing")} == {"start", "cluster"}
+            assert [event for event in sandbox.audit("watcher") if event.code == 403] == []
 
-            stack.program(f'{TARGETS}BEGIN = "{datetime.now(UTC):%Y-%m-%d %H:%M}"{RISING}')
-            eventually(lambda: up_beside_the_watcher(stack))
-            deployed = namespace.counts()["web"]
+            watching.until_idle()
+            sandbox.restart_api_server()
+            namespace.add("new", 2)
+            corrected("new")
+
+            begin = datetime.now(UTC).replace(second=0, microsecond=0)
+            stack.program(f'BEGIN = "{begin:%Y-%m-%d %H:%M}"{RISING}{SCALER}')
+            eventually(lambda: up_beside_the_watcher(stack), seconds=240)
             watching.until("deployed", scaler="staging", change="changed")
             watching.until("refreshed", reason="schedule", result="succeeded")
-            eventually(lambda: namespace.counts()["web"] > deployed)
+            due = datetime.fromisoformat(watching.until("waiting")["next_change"])
+            count = int((due - begin).total_seconds()) // 5 + 1
+            eventually(lambda: namespace.counts()["web"] >= count)
+            assert datetime.now(UTC) >= due
 
+            assert watching.health() == (200, "ok\n")
+            assert watching.metric("refreshes_total", reason="schedule", result="succeeded") >= 1
+            assert (watching.metric("scalers"), watching.metric("unseen_clusters")) == (1, 0)
             assert watching.stop(signal.SIGTERM) == 0
             assert (watching.processes(), locks(stack), len(watching.lines("stopped"))) == ([], [], 1)
         assert namespace.marks("web")["original"] == "3"
@@ -113,17 +151,29 @@ def test_it_waits_for_a_lock_and_a_stop_in_mid_refresh_leaves_nothing_behind(sta
     assert stack.run("stack", "--show-name").output.strip() == "selected"
 
 
-def test_it_is_unhealthy_until_a_cluster_that_was_down_at_the_start_is_there(stack, namespace):
+def test_it_waits_for_scalers_backs_off_from_a_cluster_that_is_down_and_tells_of_a_lost_stack(stack, namespace):
     namespace.add("web", 2)
-    stack.up()
-    working = stack.kubeconfig.read_text()
+    working, kubeconfig = stack.kubeconfig.read_text(), stack.folder.parent / "kubeconfig"
     with socket.socket() as deaf:
         deaf.bind(("127.0.0.1", 0))
-        stack.kubeconfig.write_text(working.replace(stack.sandbox.server, f"https://127.0.0.1:{deaf.getsockname()[1]}"))
-        with Watching(stack, "--every=1s", "--listen=0", at=NIGHT) as watching:
+        kubeconfig.write_text(working.replace(stack.sandbox.server, f"https://127.0.0.1:{deaf.getsockname()[1]}"))
+        with Watching(stack, "--poll=1s", "--listen=0", at=NIGHT, env={"KUBECONFIG": str(kubeconfig)}) as watching:
+            watching.until("no-scalers")
+            assert (watching.health(), watching.lines("refreshing")) == ((200, "ok\n"), [])
+            stack.up()
+            watching.until("deployed", scaler="staging", change="added")
             assert "cannot reach the cluster" in watching.until("cluster-unseen")["message"]
-            eventually(lambda: watching.health() == (503, "the last 3 refreshes failed\n"), seconds=180)
-            stack.kubeconfig.write_text(working)
-            eventually(lambda: watching.health() == (200, "ok\n") and namespace.counts() == {"web": 0})
+            watching.until("waiting", retry_seconds=10)
+            first, second = watching.lines("refreshed", result="failed")[:2]
+            assert (second["reason"], watching.metric("unseen_clusters")) == ("retry", 1)
+            assert datetime.fromisoformat(second["time"]) - datetime.fromisoformat(first["time"]) > timedelta(seconds=5)
+
+            kubeconfig.write_text(working)
             watching.until("cluster-seen")
+            watching.until("refreshed", result="succeeded")
+            assert namespace.counts() == {"web": 0}
+
+            (stack.folder / "state/.pulumi/stacks").rename(stack.folder / "state/.pulumi/lost")
+            assert "no stack named" in watching.until("stack-unread")["message"]
+            eventually(lambda: watching.health()[0] == 503)
             assert watching.stop(signal.SIGINT) == 0

@@ -14,7 +14,7 @@ from tidescale.kube.identity import Identity
 from tidescale.plan.workload import Place
 from tidescale.reconcile.run import Run
 from tidescale.resources import state
-from tidescale.watcher import mirrored
+from tidescale.watcher import mirrored, sentry
 from tidescale.watcher.mirrored import MirroredCluster
 from tidescale.watcher.sentry import Home, Sentry, find_writes
 
@@ -171,3 +171,16 @@ def test_another_cluster_than_the_recorded_one_is_not_watched(scene):
     with closing(Sentry(home, [scene.props], 900, sightings.append)):
         assert "is not the one that this stack recorded" in eventually(lambda: sightings)[0].problem
     assert not scene.watcher.requests("list")
+
+
+@pytest.mark.parametrize("scene", [()], indirect=True)
+def test_an_early_refusal_is_soon_forgotten_and_a_missing_right_to_watch_is_told(scene, monkeypatch):
+    monkeypatch.setattr(sentry, "_FIRST_LIFE", 0.3)
+    scene.deploy()
+    scene.namespace.add("web", 2)
+    sightings = []
+    with closing(Sentry(Home(scene.watcher.connection, scene.cluster.identity), [scene.props], 900, sightings.append)):
+        assert not eventually(lambda: sightings)[0].findings.writes
+        scene.namespace.grant(scene.watcher.user, ["list"])
+        eventually(lambda: sightings[-1].findings.writes)
+        assert "lacks the right to watch" in eventually(lambda: sightings[-1].unwatched)

@@ -8,6 +8,7 @@ import uuid
 from urllib.parse import urlsplit
 
 import psutil
+from prometheus_client.parser import text_string_to_metric_families
 
 from tests.harness.namespace import eventually
 
@@ -50,6 +51,14 @@ class Watching:
 
     def until(self, event, **wanted):
         return eventually(lambda: self.lines(event, **wanted))[-1]
+
+    def until_idle(self):
+        eventually(lambda: len(self.lines("refreshing")) == len(self.lines("refreshed")))
+
+    def metric(self, name, **labels):
+        families = text_string_to_metric_families(get(self.until("listening")["url"] + "/metrics")[1])
+        samples = (sample for family in families for sample in family.samples)
+        return next(one.value for one in samples if (one.name, one.labels) == (f"tidescale_{name}", labels))
 
     def health(self):
         return get(self.until("listening")["url"] + "/healthz")

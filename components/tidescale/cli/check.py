@@ -7,7 +7,6 @@ import sys
 from collections.abc import Iterator
 from dataclasses import replace
 from datetime import datetime
-from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from tidescale.cli import options
@@ -51,7 +50,7 @@ def add_to(commands: "argparse._SubParsersAction[argparse.ArgumentParser]") -> N
     parser.add_argument(
         "-s",
         "--stack",
-        help="the stack's name, from which the policies tell production (default: each file's name, as in prod.yaml)",
+        help="the stack's name, from which the policies tell production (without it, from a name such as prod.yaml)",
     )
     parser.add_argument("--json", action="store_true", help="print a list with each file's name, ok and problems")
     parser.set_defaults(run=run)
@@ -93,9 +92,7 @@ def _check(file: str, stack: str | None, configuration: "Configuration | None", 
         if configuration is not None:
             from tidescale.policy.files import judge_file
 
-            name = Path(file).stem
-            # A stack's full name begins with its organization and project.
-            for remark in judge_file(file, name, (stack or name).rpartition("/")[2], configuration, now):
+            for remark in judge_file(file, stack, configuration, now):
                 yield _Line(remark.level, remark.problem, remark.policy)
     except InputError as error:
         yield from (_Line("error", problem) for problem in error.problems)

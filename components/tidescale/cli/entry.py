@@ -34,7 +34,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         sys.stdout.reconfigure(errors="backslashreplace")
     words = sys.argv[1:] if argv is None else argv
     try:
-        args = _parser(words[0] if words else "").parse_args(words)
+        args = _read(words)
         code: int = args.run(args)
         sys.stdout.flush()
     except SystemExit as stop:
@@ -49,6 +49,17 @@ def main(argv: Sequence[str] | None = None) -> int:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 1
     return code
+
+
+def _read(words: Sequence[str]) -> argparse.Namespace:
+    parser = _parser(words[0] if words else "")
+    args, rest = parser.parse_known_args(words)
+    # kubectl takes names on both sides of an option, as in `deploy -n staging web`, and argparse does not.
+    if "targets" in args and not any(word.startswith("-") for word in rest):
+        args.targets = [*args.targets, *rest]
+    elif rest:
+        parser.error(f"unrecognized arguments: {' '.join(rest)}")
+    return args
 
 
 def _parser(command: str) -> argparse.ArgumentParser:

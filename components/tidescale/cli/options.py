@@ -28,17 +28,29 @@ def in_project(args: argparse.Namespace) -> contextlib.AbstractContextManager[No
 
 
 def add_cluster_options(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--kubeconfig", metavar="FILE", help="the kubeconfig (default: the one that kubectl uses)")
-    parser.add_argument("--context", help="its context (default: the current one)")
+    text = "the kubeconfig (default: the one that kubectl uses)"
+    parser.add_argument("--kubeconfig", type=_not_empty, metavar="FILE", help=text)
+    parser.add_argument("--context", type=_not_empty, help="its context (default: the current one)")
+
+
+def _not_empty(text: str) -> str:
+    """A script's unset variable must not lead to whichever cluster is current."""
+    if not text.strip():
+        raise argparse.ArgumentTypeError("it is empty. Give it a value, or leave it out to use the current one")
+    return text
 
 
 def chosen_cluster(args: argparse.Namespace) -> "Cluster":
     """For a command without a stack. `--kubeconfig` comes before `TIDESCALE_KUBECONFIG`."""
-    from tidescale.kube.connection import Connection
+    from tidescale.kube.connection import IN_CLUSTER, Connection
     from tidescale.reconcile.run import Run
 
     kubeconfig = args.kubeconfig or Connection().overridden().kubeconfig
-    return Run().cluster(Connection(kubeconfig, args.context), None)
+    # Any other override would pass over a --context that it lacks, and use its current one.
+    in_cluster = kubeconfig == IN_CLUSTER
+    if in_cluster and args.context:
+        raise InputError(f"--context cannot go with the kubeconfig {IN_CLUSTER}. Name a file with --kubeconfig.")
+    return Run().cluster(Connection(kubeconfig, args.context, overriding=in_cluster), None)
 
 
 def now() -> datetime:

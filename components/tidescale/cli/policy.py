@@ -34,7 +34,7 @@ def add_to(commands: "argparse._SubParsersAction[argparse.ArgumentParser]") -> N
 
 
 def run(args: argparse.Namespace) -> int:
-    from tidescale.policy.starter import CONFIG_FILE, write_pack
+    from tidescale.policy.starter import write_pack
 
     if not args.folder:
         raise InputError("the folder's name is empty. Give one, such as policies.")
@@ -42,7 +42,7 @@ def run(args: argparse.Namespace) -> int:
     if virtualenv is not None and not (virtualenv / "pyvenv.cfg").is_file():
         raise InputError(f"--virtualenv: {virtualenv} is not a virtual environment. Give the one that has tidescale.")
     show(f"{'wrote' if written else 'kept '} {path}" for path, written in write_pack(folder, virtualenv).items())
-    command = ["pulumi", "preview", "--policy-pack", str(folder), "--policy-pack-config", str(folder / CONFIG_FILE)]
+    command = ["pulumi", "preview", "--policy-pack", str(folder)]
     show([f"Run{'' if virtualenv else ', with the environment that has tidescale active'}: {shlex.join(command)}"])
     if virtualenv is None and importlib.util.find_spec("pulumi_policy") is None:
         show(["The pack needs pulumi-policy, which is missing. Install tidescale's extra `policy`."], sys.stderr)

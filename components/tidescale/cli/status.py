@@ -21,9 +21,8 @@ def add_to(commands: "argparse._SubParsersAction[argparse.ArgumentParser]") -> N
     parser.add_argument(
         "--grace",
         type=_duration,
-        default="35m",
         metavar="DURATION",
-        help="how long a change may wait for a pass (default: %(default)s, so a 15-minute job may miss one run)",
+        help="how long a change may wait for a pass (default: 90m, which suits an hourly job)",
     )
     parser.add_argument("--json", action="store_true", help="print an object with the key scalers")
     parser.set_defaults(run=run)
@@ -31,15 +30,15 @@ def add_to(commands: "argparse._SubParsersAction[argparse.ArgumentParser]") -> N
 
 def run(args: argparse.Namespace) -> int:
     from tidescale.cli.status_text import status_lines
-    from tidescale.resources.inspection import inspect_stack
+    from tidescale.resources.inspection import GRACE, inspect_stack
 
-    now = options.now()
+    now, grace = options.now(), GRACE if args.grace is None else args.grace
     with options.in_project(args):
-        scalers = inspect_stack(args.stack, now, args.grace)
+        scalers = inspect_stack(args.stack, now, grace)
     if args.json:
         print(json.dumps({"scalers": scalers}))
     else:
-        print("\n".join(status_lines(scalers, now, args.grace, wants_colour())))
+        print("\n".join(status_lines(scalers, now, grace, wants_colour())))
     return 1 if any(scaler["errors"] or scaler["overdue"] for scaler in scalers) else 0
 
 

@@ -52,7 +52,7 @@ def _notes(row: _Found, now: datetime) -> Iterator[str]:
     if row["pending_since"]:
         yield f"{'overdue' if row['overdue'] else 'pending'} for {_since(row['pending_since'], now)}"
     if row["held_by"]:
-        yield f"hold: {row['held_by']}"
+        yield "held by its " + row["held_by"].replace("namespace", "namespace's")
     if row["autoscaler"]:
         live, due = (
             "paused" if one["paused"] else f"{one['min']}..{one['max']}"

@@ -54,6 +54,7 @@ def add_to(commands: "argparse._SubParsersAction[argparse.ArgumentParser]") -> N
     add("--memory-price", type=_price, metavar="PRICE", help="of one requested GiB for one hour; needs a stack")
     add("--against", metavar="OLD_FILE", help="show what has changed since this schedule")
     add("--html", metavar="PAGE", help="write one self-contained page in place of the chart; - is standard output")
+    add("--show-secrets", action="store_true", help="also draw schedules that the stack keeps as secrets")
     add("--json", action="store_true", help="print an object with the keys scalers and totals, among others")
     parser.set_defaults(run=functools.partial(run, parser))
 
@@ -180,7 +181,26 @@ def _deployed(args: argparse.Namespace) -> list["Props"]:
             f"--html: a page holds {_MOST_DAYS_ON_A_PAGE:,} days of all scalers together, and there are "
             f"{len(scalers):,} scalers. Ask for --days {_MOST_DAYS_ON_A_PAGE // len(scalers)}, or choose with --scaler."
         )
+    if not args.show_secrets and (secret := sorted(chosen & _with_secret_schedules(args.stack))):
+        raise InputError(
+            f"the stack keeps the schedule of {listed(secret, 10)} as a secret, and a timeline would show it. "
+            "Add --show-secrets, or choose others with --scaler."
+        )
     return scalers
+
+
+def _with_secret_schedules(stack: str | None) -> set[str]:
+    from tidescale.resources.stack_export import export_resources, is_ours
+
+    # Without --show-secrets, Pulumi leaves a ciphertext in the place of each secret value.
+    stored = (one["outputs"] for one in export_resources("pulumi", stack) if is_ours(one, "Scaling"))
+    return {props["name"] for props in stored if _has_ciphertext(props["schedule"])}
+
+
+def _has_ciphertext(value: object) -> bool:
+    if isinstance(value, dict):
+        return "ciphertext" in value or any(map(_has_ciphertext, value.values()))
+    return isinstance(value, list) and any(map(_has_ciphertext, value))
 
 
 def _period(args: argparse.Namespace, now: datetime, zones: Sequence[str]) -> "Period":

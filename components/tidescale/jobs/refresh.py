@@ -54,6 +54,12 @@ def update_began(stack: str | None) -> datetime | None:
     return None
 
 
+def lock_notice_for(stack: str | None, output: str) -> str | None:
+    """As `lock_notice`, and asks the backend for the lock's age where the output does not have it."""
+    since = None if _HOLDER.search(output) else update_began(stack)
+    return lock_notice(output, datetime.now(UTC), since)
+
+
 def refresh_scalers(stack: str | None, lock_wait: timedelta) -> None:
     """In the project's folder, on the main thread. Pulumi's own output goes to ours."""
     deadline, pause = time.monotonic() + lock_wait.total_seconds(), _FIRST_PAUSE
@@ -69,8 +75,7 @@ def refresh_scalers(stack: str | None, lock_wait: timedelta) -> None:
             stop.sleep(min(pause, left))
             pause = min(pause * 2, _LONGEST_PAUSE)
     if notice is not None:
-        since = None if _HOLDER.search(errors) else update_began(stack)
-        notice = lock_notice(errors, datetime.now(UTC), since)
+        notice = lock_notice_for(stack, errors)
         raise TidescaleError(f"Nothing was scaled, after a wait of {format_duration(lock_wait)}: {notice}")
     sys.stderr.write(errors)
     if code:

@@ -64,7 +64,7 @@ def find_context(connection: Connection, environ: Mapping[str, str] = os.environ
     """None stands for the service account of the pod that this runs in."""
     if connection.overriding and connection.kubeconfig == IN_CLUSTER:
         return None
-    config = _named(connection.kubeconfig) if connection.kubeconfig else _ambient(environ)
+    config = _load(connection, environ)
     name, cluster = connection.context, connection.cluster
     if connection.overriding:
         name = name if name in config.entries["contexts"] else None
@@ -80,6 +80,14 @@ def find_context(connection: Connection, environ: Mapping[str, str] = os.environ
     context = config.entry("contexts", name)
     user = config.entry("users", context["user"]) if context.get("user") else {}
     return Context(name, config.entry("clusters", cluster or context.get("cluster")), user)
+
+
+def namespace_of(connection: Connection, context: str) -> str | None:
+    return _text(_load(connection, os.environ).entry("contexts", context).get("namespace"))
+
+
+def _load(connection: Connection, environ: Mapping[str, str]) -> _Merged:
+    return _named(connection.kubeconfig) if connection.kubeconfig else _ambient(environ)
 
 
 def _named(kubeconfig: str) -> _Merged:

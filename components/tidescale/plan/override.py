@@ -70,8 +70,8 @@ class _Planner:
         step = self._decline("it is being deleted") if self.workload.deleting else verbs[self.override.verb]()
         if step.failure and not step.writes:
             step = replace(step, warning=None)
-        elif step.writes and not has_our_marks(self.workload):
-            step = _warn(step, f"{_NO_SCALER}.")
+        elif step.writes and self.override.until is not None and not has_our_marks(self.workload):
+            step = _warn(step, f"{_NO_SCALER}, so the hold matters only once one wants it. Check the context.")
         return replace(step, wishes=self._wishes(step))
 
     @property
@@ -138,6 +138,9 @@ class _Planner:
         step = _without_hold(self._step(Action.SPARE))
         if not step.writes and self._owner is None and not self.named:
             return self._decline(_NO_SCALER)
+        if self._wishes(step).excluded:
+            excluded = f"it is excluded by {EXCLUDE}. Remove that from it, or from its namespace, with kubectl."
+            return replace(step, failure=f"not resumed, as {excluded}")
         if remaining := self._held_beyond(self._wishes(step), self.override.now):
             return replace(step, failure=f"not resumed, as {remaining}")
         if (autoscaler := self.workload.autoscaler) and is_paused_by_another(autoscaler):

@@ -6,11 +6,12 @@ from dataclasses import dataclass
 
 from tidescale.errors import InputError
 from tidescale.inputs import shown
-from tidescale.plan.kind import normal_kind
+from tidescale.plan.kind import CRON_JOB, DEPLOYMENT, STATEFUL_SET, normal_kind
 from tidescale.plan.selector import normal_selector
 
 _NAME = re.compile(r"[a-z0-9]([a-z0-9.-]{0,251}[a-z0-9])?")
-_WAYS = "Write deploy/web, deploy web api, -l tier=web or --all."
+WAYS = "Write deploy/web, deploy web api, -l tier=web or --all; a namespace goes after -n."
+USUAL_KINDS = (DEPLOYMENT, STATEFUL_SET, CRON_JOB)
 _NOT_WORKLOADS = {
     word: advice
     for words, advice in (
@@ -44,9 +45,9 @@ def read_selection(
         raise InputError(f"{shown(namespace)} is not a namespace's name. Give one, or -A for all.")
     kinds, named = _kinds_and_names(words)
     if named and (everything or selector is not None or everywhere):
-        raise InputError(f"a name cannot go with --all, -l or -A. {_WAYS}")
+        raise InputError(f"a name cannot go with --all, -l or -A. {WAYS}")
     if not named and not everything and selector is None:
-        raise InputError(f"{f'{shown(words[0])} is only a kind' if words else 'no workload is named'}. {_WAYS}")
+        raise InputError(f"{_why_incomplete(words, kinds)}. {WAYS}")
     if selector is not None and not selector.strip():
         raise InputError("-l is empty, which would select everything. If you mean that, write --all.")
     try:
@@ -56,9 +57,20 @@ def read_selection(
     return Selection("*" if everywhere else namespace, tuple(dict.fromkeys(named)), kinds, selector)
 
 
+def _why_incomplete(words: Sequence[str], kinds: Sequence[str]) -> str:
+    if not kinds:
+        return "no workload is named"
+    return f"{shown(words[0])} {'is only a kind' if kinds[0] in USUAL_KINDS else 'needs a kind before it'}"
+
+
 def _kinds_and_names(words: Sequence[str]) -> tuple[tuple[str, ...], list[tuple[str, str]]]:
     if not words or list(words) == ["all"]:
         return (), []
+    for word in words:
+        # As the commands print a workload.
+        if word.count("/") == 2 and all(map(_NAME.fullmatch, word.split("/"))):
+            namespace, _, rest = word.partition("/")
+            raise InputError(f"{shown(word)} has its namespace in it. Write {rest} -n {namespace}.")
     if all("/" in word for word in words):
         return (), [(_kind(kind), _name(name)) for kind, _, name in (word.partition("/") for word in words)]
     if any("/" in word for word in words):
@@ -78,5 +90,5 @@ def _kind(written: str) -> str:
 
 def _name(written: str) -> str:
     if not _NAME.fullmatch(written):
-        raise InputError(f"{shown(written)} is not a workload's name. {_WAYS}")
+        raise InputError(f"{shown(written)} is not a workload's name. {WAYS}")
     return written

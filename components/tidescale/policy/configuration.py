@@ -1,4 +1,4 @@
-"""Reads the file that Pulumi takes as `--policy-pack-config`: each policy's level and settings."""
+"""Reads each policy's level and settings, in the format of Pulumi's `--policy-pack-config`."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace

@@ -2,10 +2,12 @@
 
 from dataclasses import dataclass
 from datetime import datetime
+from pathlib import Path
 
 from tidescale.errors import Problem
 from tidescale.policy.catalogue import NOT_CHECKED, POLICIES
 from tidescale.policy.configuration import Configuration
+from tidescale.policy.globs import listed
 from tidescale.policy.outlook import outlook_of
 from tidescale.policy.review import Review
 from tidescale.policy.subjects import Scaler
@@ -21,8 +23,14 @@ class Remark:
     problem: Problem
 
 
-def judge_file(path: str, title: str, stack: str, configuration: Configuration, now: datetime) -> list[Remark]:
-    """As a scaler of that title in that stack, with one workload. Raises `InputError` if the file is refused."""
+def judge_file(path: str, stack: str | None, configuration: Configuration, now: datetime) -> list[Remark]:
+    """As a scaler of one workload that is named after the file. Raises `InputError` if the file is refused."""
+    title = Path(path).stem
+    if stack:
+        # A stack's full name begins with its organization and project.
+        stack = stack.rpartition("/")[2]
+    else:
+        stack = title if listed(title, configuration.settings.production_floor.production) else None
     document = load_file(path)
     outlook = outlook_of(read_document(Schedule, document), now)
     review = Review(stack, configuration, [policy for policy in POLICIES if not policy.needs_stack])

@@ -19,7 +19,7 @@ from pulumi_policy import EnforcementLevel, PolicyConfigSchema, ResourceValidati
 
 from tidescale.errors import TidescaleError
 from tidescale.policy.catalogue import NOT_CHECKED, POLICIES, Level
-from tidescale.policy.configuration import LEVEL, Configuration, read_configuration, schema_of
+from tidescale.policy.configuration import LEVEL, Configuration, load_configuration, read_configuration, schema_of
 from tidescale.policy.findings import Violation
 from tidescale.policy.reading import Resource, may_matter, read_subject, stack_of
 from tidescale.policy.review import Review
@@ -29,10 +29,14 @@ from tidescale.schedule.clock import read_clock
 NAME = "tidescale"
 
 
-def serve() -> None:
-    """Run the pack until Pulumi stops it. Call this from a policy pack's `__main__.py`."""
+def serve(config: str | os.PathLike[str]) -> None:
+    """Run the pack until Pulumi stops it. Call this from a policy pack's `__main__.py`.
+
+    :param config: The file with the pack's levels and settings. Pulumi lays `--policy-pack-config` over it.
+    """
     try:
         clock = read_clock(os.environ)
+        configuration = load_configuration(os.fspath(config))
     except TidescaleError as error:
         sys.exit(f"tidescale policies: {error}")
     if clock.notice:
@@ -46,7 +50,15 @@ def serve() -> None:
     sdk: Any = pulumi_policy.policy
     # PolicyPack takes no analyzer as an argument. If the SDK renames this class, the pack fails to start.
     sdk._PolicyAnalyzerServicer = _analyzer(sdk._PolicyAnalyzerServicer, verdicts, clock.now)
-    pulumi_policy.PolicyPack(NAME, policies)
+    pulumi_policy.PolicyPack(NAME, policies, initial_config=_initial(configuration))
+
+
+def _initial(configuration: Configuration) -> dict[str, Any]:
+    settings = configuration.settings.model_dump(mode="json", exclude_none=True)
+    return {
+        name: {LEVEL: EnforcementLevel(level), **settings.get(name.replace("-", "_"), {})}
+        for name, level in configuration.levels.items()
+    }
 
 
 _Verdicts = dict[str, list[tuple[str, str | None]]]

@@ -5,20 +5,30 @@ from collections.abc import Sequence
 from tidescale.plan.kind import CRON_JOB
 from tidescale.plan.selector import requirements
 from tidescale.plan.target import Target, literal_namespace
+from tidescale.policy.findings import TARGETS
 from tidescale.policy.globs import covers, listed, overlap
 from tidescale.policy.stack import NAME_LABEL, Stack, same, some
 from tidescale.policy.subjects import Scaler, Workload
 
-MAYBE = "only the cluster knows whether a target reaches a production namespace"
+
+def doubt(stack: Stack, scaler: Scaler) -> str:
+    """Why it cannot be told whether a scaler is in production."""
+    if stack.name is None:
+        return "no --stack says whether this is production"
+    if scaler.targets is None:
+        return TARGETS
+    return "only the cluster knows whether a target reaches a production namespace"
 
 
 def holds_workload(patterns: Sequence[str], stack: Stack, workload: Workload) -> bool | None:
-    if listed(stack.name, patterns):
+    if listed(stack.name or "", patterns):
         return True
     return None if workload.namespace is None else listed(workload.namespace, patterns)
 
 
 def holds_scaler(patterns: Sequence[str], stack: Stack, scaler: Scaler) -> bool | None:
+    if stack.name is None:
+        return None
     if listed(stack.name, patterns):
         return True
     if scaler.targets is None:

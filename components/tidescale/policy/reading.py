@@ -11,6 +11,7 @@ from tidescale.errors import InputError, TidescaleError
 from tidescale.kube.templates import read_template
 from tidescale.plan.autoscaling import FIELDS
 from tidescale.plan.kind import DEPLOYMENT, STATEFUL_SET, kind_key
+from tidescale.plan.marks import DECLARED_BY
 from tidescale.plan.target import Target
 from tidescale.plan.wishes import EXCLUDE
 from tidescale.plan.workload import HPA
@@ -69,7 +70,8 @@ def read_subject(resource: Resource, now: datetime) -> Subject | None:
     provider = Inputs(resource.provider_inputs)
     cluster = _cluster(*(Inputs(resource.provider_inputs).get(key) for key in ("kubeconfig", "context", "cluster")))
     api_version, _, name = type_.removeprefix("kubernetes:").partition(":")
-    kind = kind_key(name, api_version.rpartition("/")[0].removeprefix("core"))
+    group = api_version.rpartition("/")[0]
+    kind = kind_key(name, "" if group == "core" else group)
     if kind == "ConfigMap" and parent == _BALANCER:
         text = inputs.text("data", "haproxy.cfg")
         backends = None if text is None else tuple((space, service) for service, space in _BACKEND.findall(text))
@@ -92,7 +94,9 @@ def read_subject(resource: Resource, now: datetime) -> Subject | None:
     elif name in FIELDS:
         made, more = Autoscaler, _autoscaler(inputs, name)
     elif kind in (DEPLOYMENT, STATEFUL_SET) or Inputs(resource.inputs).get("spec", "replicas") not in (None, UNKNOWN):
-        made, more = Workload, _workload(inputs, resource.ignore_changes) | {"kind": kind, "component": component}
+        made, more = Workload, _workload(inputs, resource.ignore_changes) | {"kind": kind}
+        # A program may give a component children of its own, which the component does not scale.
+        more["component"] = component if more["labels"] is None or DECLARED_BY in more["labels"] else None
     else:
         return None
     return made(**fields, **more, secret=inputs.secret or provider.secret)

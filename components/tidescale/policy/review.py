@@ -19,7 +19,7 @@ _MOST_NAMED = 3
 
 
 class Review:
-    def __init__(self, stack: str, configuration: Configuration, policies: Iterable[Policy] = POLICIES) -> None:
+    def __init__(self, stack: str | None, configuration: Configuration, policies: Iterable[Policy] = POLICIES) -> None:
         self.stack = Stack(stack)
         self._configuration = configuration
         self._policies = [policy for policy in policies if configuration.levels[policy.name] != "disabled"]

@@ -1,5 +1,6 @@
 """What users can set for each policy. The keys are those of Pulumi's `--policy-pack-config` file."""
 
+import re
 from collections.abc import Mapping
 from datetime import timedelta
 from typing import Annotated, Any, Literal
@@ -15,7 +16,9 @@ from tidescale.schedule.spelling import is_bare_number
 
 _MOST_PATTERNS = 1000
 _LONGEST_PATTERN = 253
+_PLACE = re.compile(r"!?([a-z0-9_.*?-]|\[!?[a-z0-9_.-]+\])+")
 _COUNT = {"type": "integer", "minimum": 0}
+_TEXTS = {"type": "array", "items": {"type": "string"}}
 
 
 def _patterns(value: object) -> tuple[str, ...]:
@@ -27,6 +30,18 @@ def _patterns(value: object) -> tuple[str, ...]:
         if not isinstance(item, str) or not 0 < len(item.strip()) <= _LONGEST_PATTERN:
             raise InputError(f"has {shown(item)}, which is not a name or a glob. Write one such as web-*.")
     return tuple(item.strip().lower() for item in value)
+
+
+def _places(value: object) -> tuple[str, ...]:
+    """A pattern that can match nothing would switch its policy off without a word."""
+    patterns = _patterns(value)
+    for pattern in patterns:
+        if not _PLACE.fullmatch(pattern):
+            raise InputError(
+                f"has {shown(pattern)}, which no stack or namespace can match. "
+                'Give each bare name or glob an entry of its own, as in ["live", "live-*"].'
+            )
+    return patterns
 
 
 def _count(value: object) -> int:
@@ -57,9 +72,8 @@ def _interval(value: object) -> str:
     return format_duration(parse_duration(value) + timedelta(microseconds=999_999))
 
 
-_Patterns = Annotated[
-    tuple[str, ...], PlainValidator(_patterns), WithJsonSchema({"type": "array", "items": {"type": "string"}})
-]
+_Patterns = Annotated[tuple[str, ...], PlainValidator(_patterns), WithJsonSchema(_TEXTS)]
+_Places = Annotated[tuple[str, ...], PlainValidator(_places), WithJsonSchema(_TEXTS)]
 _Count = Annotated[int, PlainValidator(_count), WithJsonSchema(_COUNT)]
 _Hours = Annotated[float | None, PlainValidator(_hours), WithJsonSchema({"type": "number", "minimum": 0})]
 _Quorums = Annotated[
@@ -76,7 +90,7 @@ class Settings(InputModel):
 
 class Floor(Settings):
     floor: _Count = Field(2, description="The fewest replicas in production.")
-    production: _Patterns = Field(
+    production: _Places = Field(
         ("prod", "production", "prod-*", "*-prod"),
         description="The stacks and namespaces that are production, for every policy.",
     )
@@ -87,7 +101,7 @@ class Ceiling(Settings):
 
 
 class Protected(Settings):
-    namespaces: _Patterns = Field((), description="The namespaces to protect, besides kube-system.")
+    namespaces: _Places = Field((), description="The namespaces to protect, besides kube-system.")
 
 
 class Availability(Settings):

@@ -31,7 +31,8 @@ class Member(NamedTuple):
 
 @dataclass
 class Stack:
-    name: str
+    name: str | None
+    """None for a schedule file that may be any stack's."""
     scalers: list[Scaler] = field(default_factory=list)
     workloads: list[Workload] = field(default_factory=list)
     autoscalers: list[Autoscaler] = field(default_factory=list)
@@ -70,7 +71,7 @@ class Stack:
             return False
         if scaler.component is not None:
             return scaler.component == workload.component
-        found = None if scaler.targets is None else some(self._matches(one, workload) for one in scaler.targets)
+        found = None if scaler.targets is None else some(self.matches(one, workload) for one in scaler.targets)
         return every((found, same(scaler.cluster, workload.cluster)))
 
     def selected(self, scaler: Scaler) -> list[Workload]:
@@ -85,13 +86,13 @@ class Stack:
             workload = self.workload_of(scaler.component)
             return [self._member(workload, scaler.own, usual) if workload else Member(None, scaler.own)]
         taken = [workload for workload in self.selected(scaler) if workload.component is None]
-        idle = [one for one in scaler.targets or () if not any(self._matches(one, workload) for workload in taken)]
+        idle = [one for one in scaler.targets or () if not any(self.matches(one, workload) for workload in taken)]
         others = len(idle) if scaler.targets else 1
         return [*(self._member(workload, workload.own) for workload in taken), *[Member(None, None)] * others]
 
     def allows_volume_deletion(self, scaler: Scaler, workload: Workload) -> bool | None:
         """The first target that matches decides."""
-        first = next((one for one in scaler.targets or () if self._matches(one, workload) is not False), None)
+        first = next((one for one in scaler.targets or () if self.matches(one, workload) is not False), None)
         return None if first is None else first.allow_volume_deletion
 
     def reaches(self, target: Target, namespace: str | None, near: Subject) -> bool | None:
@@ -106,7 +107,7 @@ class Stack:
                 return selected_by(selector, {**declared.labels, NAME_LABEL: namespace})
         return selected_by(selector, {one.key: None for one in requirements(selector)} | {NAME_LABEL: namespace})
 
-    def _matches(self, target: Target, workload: Workload) -> bool | None:
+    def matches(self, target: Target, workload: Workload) -> bool | None:
         if not has_kind(target, workload.kind):
             return False
         name = workload.name

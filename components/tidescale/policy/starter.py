@@ -8,19 +8,20 @@ from tidescale.errors import InputError
 from tidescale.policy.catalogue import POLICIES
 from tidescale.policy.configuration import LEVEL, schema_of
 
-CONFIG_FILE = "config.json"
+_CONFIG_FILE = "config.json"
 
 _PROGRAM = '''\
-"""tidescale's policies. Their levels and settings are in config.json, for `--policy-pack-config`."""
+"""tidescale's policies. Their levels and settings are in config.json."""
 
 import sys
+from pathlib import Path
 
 try:
     from tidescale.policy.pack import serve
 except ModuleNotFoundError as error:
     sys.exit(f"{error} in {sys.executable}. Run Pulumi in an environment that has tidescale with its extra `policy`.")
 
-serve()
+serve(Path(__file__).with_name("config.json"))
 '''
 
 
@@ -38,7 +39,7 @@ def pack_files(virtualenv: str | None = None) -> dict[str, str]:
     return {
         "PulumiPolicy.yaml": f"description: Stops a dangerous schedule before it is deployed.\nruntime:{runtime}\n",
         "__main__.py": _PROGRAM,
-        CONFIG_FILE: f"{{\n{entries}\n}}\n",
+        _CONFIG_FILE: f"{{\n{entries}\n}}\n",
     }
 
 
@@ -50,7 +51,7 @@ def write_pack(folder: Path, virtualenv: Path | None = None) -> dict[Path, bool]
         missing = [path for path in files if not os.path.lexists(path)]
         for path, text in files.items():
             # A config is there to be edited. With another program or project file, the folder would not be this pack.
-            if path not in missing and path.name != CONFIG_FILE and not _holds(path, text):
+            if path not in missing and path.name != _CONFIG_FILE and not _holds(path, text):
                 raise InputError(f"{path} exists and differs, so nothing was written. Move it, or name another folder.")
         folder.mkdir(parents=True, exist_ok=True)
         for path in missing:

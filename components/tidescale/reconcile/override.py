@@ -42,7 +42,7 @@ class Outcome:
 
 
 def apply_override(cluster: "Cluster", override: Override, selection: Selection, dry_run: bool = False) -> Outcome:
-    search = Search(cluster, selection, with_strays=override.verb is Verb.RELEASE)
+    search = Search(cluster, selection, thorough=override.verb is Verb.RELEASE)
     seen = search.observe()
 
     def plan(workload: Workload) -> Step:

@@ -1,15 +1,15 @@
 """Finds what a command line selects, with all that a pass would know about it."""
 
 import time
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING
 
 from tidescale.errors import InputError
 from tidescale.kube.errors import ClusterError, UnknownKindError, is_forbidden
-from tidescale.plan.kind import CRON_JOB, DEPLOYMENT, STATEFUL_SET
-from tidescale.plan.marks import ORIGINAL
+from tidescale.plan.kind import DEPLOYMENT, STATEFUL_SET
+from tidescale.plan.marks import APPLIED, ORIGINAL
 from tidescale.plan.override import has_our_marks
-from tidescale.plan.selection import Selection
+from tidescale.plan.selection import USUAL_KINDS, WAYS, Selection
 from tidescale.plan.selector import EVERYTHING, selects
 from tidescale.plan.workload import Autoscaler, Observation, Place, Workload
 from tidescale.reconcile.details import Details
@@ -17,7 +17,7 @@ from tidescale.reconcile.details import Details
 if TYPE_CHECKING:
     from tidescale.kube.cluster import Cluster
 
-_USUAL_KINDS = (DEPLOYMENT, STATEFUL_SET, CRON_JOB)
+_UNSEEN = "its labels show that it has an autoscaler, which this user may not list. Grant list and patch on that."
 _Key = tuple[str, str, str]
 
 
@@ -25,7 +25,8 @@ _Key = tuple[str, str, str]
 class Search:
     cluster: "Cluster"
     selection: Selection
-    with_strays: bool = False
+    thorough: bool = False
+    """Whether to find autoscalers whose workload has gone, and custom kinds' workloads without an owner."""
     warnings: list[str] = field(default_factory=list)
     failures: list[str] = field(default_factory=list)
     _since: float = field(default_factory=time.monotonic)
@@ -37,13 +38,17 @@ class Search:
                 f"the context's namespace is {self.namespace}, which --all and -l reach only when told to. "
                 f"Add -n {self.namespace}, or the namespace that you mean."
             )
-        self._kinds = [self.cluster.kind(spelling).key for spelling in self.selection.kinds]
-        self._names = [(self.cluster.kind(spelling).key, name) for spelling, name in self.selection.named]
+        try:
+            self._kinds = [self.cluster.kind(spelling).key for spelling in self.selection.kinds]
+            self._names = [(self.cluster.kind(spelling).key, name) for spelling, name in self.selection.named]
+        except UnknownKindError as error:
+            raise InputError(f"{error} {WAYS}") from None
 
     def observe(self) -> Observation:
         found = {_key(one): one for one in (self._named() if self._names else self._listed())}
-        details = Details(self.cluster, self._since, wide=self.namespace == EVERYTHING, warnings=self.warnings)
+        details = Details(self.cluster, self._since, wide=self.namespace == EVERYTHING)
         autoscalers = details.read_autoscalers({one.namespace for one in found.values()} or {self.namespace})
+        self.warnings += (unseen := list(details.warnings))
         strays = []
         for autoscaler in autoscalers:
             if ORIGINAL in autoscaler.labels and (autoscaler.namespace, *autoscaler.target) not in found:
@@ -54,12 +59,16 @@ class Search:
                     f"there is no {kind.lower()}/{name} in the namespace {self.namespace}. Check the name, and -n."
                 )
 
-        selected = (one for one in found.values() if selects(self.selection.selector or EVERYTHING, one.labels))
-        workloads = [details.with_autoscaler(one) for one in details.with_counts_and_pods(selected)]
+        selected = [one for one in found.values() if selects(self.selection.selector or EVERYTHING, one.labels)]
         if not self._names:
-            workloads = [one for one in workloads if one.controller is None or has_our_marks(one)]
-            self._mention_system([one.namespace for one in workloads if has_our_marks(one)])
-            workloads = [one for one in workloads if self._reaches(one.namespace)]
+            ours = {one.uid for one in selected if has_our_marks(details.with_autoscaler(one))}
+            self._mention_system([one.namespace for one in selected if one.uid in ours])
+            selected = [
+                one for one in selected if (one.controller is None or one.uid in ours) and self._reaches(one.namespace)
+            ]
+        workloads = [details.with_autoscaler(one) for one in details.with_counts_and_pods(selected)]
+        if unseen:
+            workloads = list(map(_minding_unseen_autoscaler, workloads))
         names = sorted({one.namespace for one in workloads})
         read = self.cluster.each(lambda name: self.cluster.namespace(name, self._since), names)
         namespaces = {one.name: one for one in read if one is not None}
@@ -80,7 +89,7 @@ class Search:
             place = Place(kind, self.namespace)
             try:
                 # Of the kinds that nobody asked for, ReplicaSets alone can outnumber the workloads tenfold.
-                if self._kinds or kind in _USUAL_KINDS:
+                if self.thorough or self._kinds or kind in USUAL_KINDS:
                     return self.cluster.workloads(place, self._since)
                 return self.cluster.owned_workloads(place)
             except ClusterError as error:
@@ -90,7 +99,7 @@ class Search:
                     self.failures.append(f"cannot list {kind}s: {error}")
                 return []
 
-        lists = self.cluster.each(read, self._kinds or [*_USUAL_KINDS, *self._custom_kinds()])
+        lists = self.cluster.each(read, self._kinds or [*USUAL_KINDS, *self._custom_kinds()])
         if DEPLOYMENT in denied and STATEFUL_SET in denied:
             self.failures.append(f"cannot list {DEPLOYMENT}s: {denied[DEPLOYMENT]}")
         elif denied:
@@ -119,7 +128,7 @@ class Search:
             return []
         if workload is not None:
             found[_key(workload)] = workload
-        return [autoscaler] if workload is None and self.with_strays and not self.selection.selector else []
+        return [autoscaler] if workload is None and self.thorough and not self.selection.selector else []
 
     def _reaches(self, namespace: str) -> bool:
         return namespace == self.namespace or not _is_system(namespace)
@@ -130,6 +139,12 @@ class Search:
             for name in sorted(set(namespaces))
             if not self._reaches(name)
         )
+
+
+def _minding_unseen_autoscaler(workload: Workload) -> Workload:
+    """An original without an applied count is saved under an autoscaler. Changing the count alone would not last."""
+    unseen = workload.autoscaler is None and ORIGINAL in workload.labels and APPLIED not in workload.labels
+    return replace(workload, problem=_UNSEEN) if unseen and workload.problem is None else workload
 
 
 def _is_system(namespace: str) -> bool:

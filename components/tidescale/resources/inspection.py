@@ -19,11 +19,13 @@ from tidescale.schedule import Schedule
 from tidescale.schedule.instants import format_instant, parse_instant
 from tidescale.schedule.spans import Span, spans
 
+GRACE = timedelta(minutes=90)
+"""A hosted job's catch-up run comes hourly by default, and seldom on time."""
 _LOOK_BACK = timedelta(days=31)
 """How far beyond the grace a delay is measured."""
 
 
-def inspect_stack(stack: str | None, now: datetime, grace: timedelta) -> list[Props]:
+def inspect_stack(stack: str | None, now: datetime, grace: timedelta = GRACE) -> list[Props]:
     """A change that has waited for longer than `grace` is overdue."""
     return inspect_scalers(deployed_scalers(stack), now, grace)
 
@@ -60,7 +62,7 @@ def _described(props: Props, report: Report, grace: timedelta) -> Props:
         hold = step.wishes.last_hold if step.wishes.held_until else None
         return {
             **outputs.row(step, applied=False),
-            "due": step.expected,
+            "due": _due(step),
             "rule": scaler.due.rule if step.action is Action.SCALE else None,
             "next_change": _written(next_change(scaler, step)),
             "autoscaler": described(step.workload.autoscaler),
@@ -83,6 +85,12 @@ def _described(props: Props, report: Report, grace: timedelta) -> Props:
         "warnings": report.all_warnings(),
         "errors": report.all_failures(),
     }
+
+
+def _due(step: Step) -> int:
+    """Under our pause a pass has no more to do, even if KEDA has yet to take the pods away."""
+    autoscaler = step.result.autoscaler
+    return 0 if step.action is Action.SCALE and autoscaler and autoscaler.paused_at == "0" else step.expected
 
 
 def _written(instant: datetime | None) -> str | None:

@@ -46,6 +46,10 @@ def holidays_in(place: str, year: int) -> frozenset[date]:
     return frozenset(_calendar(place, year))
 
 
+def holiday_name(place: str, day: date) -> str | None:
+    return _calendar(place, day.year).get(day) if day in holidays_in(place, day.year) else None
+
+
 def widely_kept(country: str, year: int) -> dict[date, str]:
     """The days, with their names, that most of a country's subdivisions keep and its own calendar lacks."""
     national = _calendar(country, year)

@@ -11,6 +11,7 @@ from zoneinfo import ZoneInfo
 from tidescale.schedule import Schedule
 from tidescale.schedule.days import days_of, places_in
 from tidescale.schedule.durations import format_duration
+from tidescale.schedule.public_holidays import holiday_name
 from tidescale.schedule.wall import to_datetime, to_seconds, wall_at
 from tidescale.schedule.zones import load_zone
 from tidescale.timeline.period import Period
@@ -48,14 +49,10 @@ def _skipped(dates: tuple[str, ...], name: str, zone: ZoneInfo, period: Period) 
 
 @functools.lru_cache(maxsize=1024)
 def _holidays(place: str, zone: ZoneInfo, period: Period) -> tuple[Occasion, ...]:
-    import holidays
-
-    country, _, region = place.partition("-")
-    names = holidays.country_holidays(country, subdiv=region or None, language="en_US")
     return tuple(
-        Occasion(day.date, "holiday", f"{names[day.date]} ({place})", day.start, day.end)
+        Occasion(day.date, "holiday", f"{name} ({place})", day.start, day.end)
         for day in period.days_in(zone)
-        if day.date in names
+        if (name := holiday_name(place, day.date))
     )
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Set
 from dataclasses import dataclass, field
-from datetime import datetime
+from datetime import datetime, timedelta
 from enum import StrEnum
 from typing import NamedTuple
 
@@ -13,6 +13,8 @@ _FIRST_LOCK_PAUSE = 2.0
 _LONGEST_LOCK_PAUSE = 15.0
 _LARGEST_DRIFT = 5.0
 _LONGEST_GAP = 60.0
+_IMMINENT = timedelta(seconds=5)
+"""So shortly before a change, another refresh would still hold the stack when the change is due."""
 
 
 class Moment(NamedTuple):
@@ -45,8 +47,9 @@ class Agenda:
     next_change: datetime | None = None
     retry_at: float | None = None
     _owed: Reason | None = Reason.START
-    _began: float = 0
+    _ended: float = 0
     _serving: Set[Subject] = frozenset()
+    _for_a_change: bool = False
     _failures: int = 0
     _locks: int = 0
 
@@ -70,21 +73,26 @@ class Agenda:
             return self._owed
         if self._change_has_come(now):
             return Reason.SCHEDULE
+        if self.next_change is not None and now.real < self.next_change <= now.real + _IMMINENT:
+            return None
         if self.retry_at is not None and now.steady >= self.retry_at:
             return Reason.RETRY
         if self._locks:
             return None
         if self.pending.ripe(now.steady):
             return Reason.CLUSTER
-        return Reason.CATCH_UP if now.steady >= self._began + self.every else None
+        return Reason.CATCH_UP if now.steady >= self._ended + self.every else None
 
     def begin(self, next_change: datetime | None, now: Moment) -> None:
         """One refresh serves every reason that there is."""
+        self._for_a_change = self._owed is Reason.SCHEDULE or self._change_has_come(now)
         self._owed, self.retry_at, self.next_change = None, None, next_change
-        self._began, self._serving = now.steady, self.pending.subjects()
+        self._serving = self.pending.subjects()
 
     def end(self, result: Result, now: Moment) -> list[Subject]:
         """Returns what has begun to look stubborn."""
+        # Counted from its start, a slow refresh would be followed by the next at once, and lock `pulumi up` out.
+        self._ended = now.steady
         if result is Result.LOCKED:
             self._locks += 1
             self.retry_at = now.steady + back_off(self._locks, _FIRST_LOCK_PAUSE, _LONGEST_LOCK_PAUSE)
@@ -93,6 +101,9 @@ class Agenda:
         self._failures = 0 if result is Result.SUCCEEDED else self._failures + 1
         if self._failures:
             self.retry_at = now.steady + min(back_off(self._failures), self.every)
+        elif self._for_a_change and not self.pending.observing:
+            # The writes were the schedule's doing, however often it changes, and no sign of a fight.
+            self._serving = frozenset()
         return self.pending.served(self._serving, now.steady)
 
     def _change_has_come(self, now: Moment) -> bool:

@@ -16,6 +16,7 @@ class Clusters:
         self._agenda, self._log, self._tell = agenda, log, tell
         self._sentries: dict[Home, Sentry] = {}
         self._problems: dict[Home, str | None] = {}
+        self._polled: set[Home] = set()
         self._void_before = float("-inf")
 
     @property
@@ -45,6 +46,10 @@ class Clusters:
             self._log.say("warning", "cluster-unseen", f"cannot watch the cluster: {sighting.problem}", server=server)
         elif not sighting.problem and (before or home not in self._problems):
             self._log.say("info", "cluster-seen", f"watching the cluster at {server}", server=server)
+        if sighting.unwatched and home not in self._polled:
+            self._polled.add(home)
+            text = f"listing every few seconds, without the roles of `tidescale rbac --watch`: {sighting.unwatched}"
+            self._log.say("warning", "cluster-polled", text, server=server)
         if before and not sighting.problem:
             pending.forgive(findings.writes)
             self._agenda.hasten(now)

@@ -16,7 +16,7 @@ import yaml
 from pulumi import automation
 
 from tidescale.errors import TidescaleError
-from tidescale.jobs.refresh import SCALERS
+from tidescale.jobs.refresh import SCALERS, lock_notice_for
 from tidescale.schedule.durations import format_duration
 from tidescale.watcher.command import CommandFailedError, StoppableCommand
 from tidescale.watcher.outcome import Line, Outcome, Result, read_outcome
@@ -75,7 +75,10 @@ class Refresher:
 
     def _failure(self, result: automation.CommandResult) -> Outcome:
         outcome = read_outcome(result.code, result.stdout, result.stderr, datetime.now(UTC))
-        if outcome.result is Result.LOCKED or time.monotonic() < self._command.deadline:
+        if outcome.result is Result.LOCKED:
+            notice = self._stop_at == math.inf and lock_notice_for(self._stack.name, result.stderr)
+            return Outcome(Result.LOCKED, (("warning", notice),)) if notice else outcome
+        if time.monotonic() < self._command.deadline:
             return outcome
         # Pulumi's errors now only tell of the providers that we ended.
         lines = [line for line in outcome.lines if line[0] != "error"] + [_MAY_BE_LOCKED] * self._command.killed

@@ -24,6 +24,9 @@ from tidescale.watcher.pending import back_off
 _TURN = 0.2
 _FIRST_PAUSE = 1.0
 _LONGEST_PAUSE = 30.0
+_FIRST_LIFE = 5.0
+"""An API server that is starting refuses rights and denies kinds for a moment, and a connection remembers that."""
+_LONGER = 6
 
 
 class Home(NamedTuple):
@@ -41,6 +44,8 @@ class Sighting:
     findings: Findings
     problem: str | None = None
     """Why the cluster cannot be seen."""
+    unwatched: str | None = None
+    """Why it is polled."""
 
 
 def find_writes(cluster: MirroredCluster, scalers: Sequence[Props], now: datetime) -> Findings:
@@ -58,7 +63,7 @@ def find_writes(cluster: MirroredCluster, scalers: Sequence[Props], now: datetim
 
 class Sentry:
     def __init__(self, home: Home, scalers: Sequence[Props], every: float, tell: Callable[[Sighting], None]) -> None:
-        """It connects anew `every` so many seconds, which shows it new rights, kinds and kubeconfigs."""
+        """It connects anew at least `every` so many seconds, which shows it new rights, kinds and kubeconfigs."""
         self._home, self._scalers, self._every, self._tell = home, scalers, every, tell
         self._changed, self._closed, self._outdated, self._resting = (threading.Event() for _ in range(4))
         self._failures = 0
@@ -83,28 +88,32 @@ class Sentry:
         self._closed.set()
 
     def _run(self) -> None:
+        life = _FIRST_LIFE
         while not self._closed.is_set():
             try:
                 self._outdated.clear()
                 # A run remembers a cluster's failures, and its client gives a server up for good.
                 with closing(MirroredCluster(Run().cluster(*self._home), self._changed.set)) as cluster:
-                    self._watch(cluster)
+                    self._watch(cluster, min(life, self._every))
+                life = min(life * _LONGER, self._every)
             except Exception as error:  # a bug, too, must not end the watch in silence
                 cause = str(error) if isinstance(error, TidescaleError) else repr(error)
                 self._tell(Sighting(time.monotonic(), Findings(), cause))
-                self._failures += 1
+                self._failures, life = self._failures + 1, _FIRST_LIFE
                 self._outdated.wait(back_off(self._failures, _FIRST_PAUSE, _LONGEST_PAUSE))
 
-    def _watch(self, cluster: MirroredCluster) -> None:
-        end, pause, until = time.monotonic() + self._every, 0.0, None
+    def _watch(self, cluster: MirroredCluster, seconds: float) -> None:
+        end, pause, until, unwatched = time.monotonic() + seconds, 0.0, None, None
         self._changed.set()
         while not (self._closed.wait(pause) or self._outdated.is_set() or time.monotonic() > end):
             cluster.check()
+            if not unwatched and (unwatched := cluster.unwatched):
+                self._changed.set()
             pause, began, now = _TURN, time.monotonic(), read_clock(os.environ).now
             if self._resting.is_set() or not (self._changed.is_set() or (until and now >= until)):
                 continue
             self._changed.clear()
             findings = find_writes(cluster, self._scalers, now)
-            self._tell(Sighting(began, findings))
+            self._tell(Sighting(began, findings, unwatched=unwatched))
             # However busy a large cluster is, planning takes at most half of the time.
             pause, until, self._failures = max(_TURN, min(time.monotonic() - began, 2)), findings.until, 0

@@ -54,3 +54,9 @@ def test_a_backend_that_is_named_by_its_service_is_followed_as_far_as_the_stack_
 def test_production_needs_two(stack, night, expected):
     assert outcome(judge(POLICY, balancer("front", by_day(4, night), "web"), stack=stack)) == expected
     assert outcome(judge(POLICY, declared("web", by_day(4, night), 2), stack=stack)) == "passes"
+
+
+@pytest.mark.parametrize(("night", "expected"), [(1, "fails"), (0, "passes")])
+def test_a_backend_in_the_kubeconfigs_namespace_is_found_with_no_cluster_in_reach(night, expected):
+    web = declared("web", by_day(3, night), 3, namespace=None)
+    assert outcome(judge(POLICY, web, balancer("front", OFFICE, "web", host="front-80"))) == expected

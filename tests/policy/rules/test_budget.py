@@ -12,7 +12,8 @@ def test_it_is_off_until_a_budget_is_set():
 def test_the_instant_is_that_at_which_the_budget_runs_out():
     assert judge(POLICY, declared("web", OFFICE, 4), replica_hours=190).early == [
         "'web' uses at least 200 replica-hours in a week, over the budget of 190, "
-        "first on Fri 2027-01-15 15:30+00:00, by the rule 'office'. Lower a count, shorten a window, or raise the budget."
+        "first on Fri 2027-01-15 15:30+00:00, by the rule 'office'. "
+        "Lower a count, shorten a window, or raise the budget."
     ]
     assert outcome(judge(POLICY, declared("web", OFFICE, 4), replica_hours=200)) == "passes"
 
@@ -49,3 +50,10 @@ def test_cpu_hours_count_where_requests_are_known():
     unknown = declared("api", OFFICE, 4, container={"resources": {"requests": {"cpu": UNKNOWN}}})
     verdict = judge(POLICY, unknown, web, cpu_hours=49.5)
     assert (len(verdict.violations), verdict.unchecked) == (1, ["the CPU requests are not known"])
+
+
+def test_a_budget_that_is_raised_to_the_figure_in_the_message_passes():
+    due = schedule(1, {"name": "launch", "days": "2027-11-26", "replicas": 10})
+    (violation,) = judge(POLICY, declared("web", due, 1), replica_hours=100).violations
+    assert "at least 384 replica-hours in a week, over the budget of 100, first on Fri 2027-01-08 16:00" in violation
+    assert outcome(judge(POLICY, declared("web", due, 1), replica_hours=384)) == "passes"

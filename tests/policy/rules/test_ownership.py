@@ -105,3 +105,20 @@ def test_a_custom_kinds_count_would_be_reset_too():
 )
 def test_a_workload_outside_production_needs_a_schedule(resources, stack, expected):
     assert outcome(judge(REQUIRED, *resources, stack=stack)) == expected
+
+
+def test_a_workload_that_the_program_puts_under_a_component_is_a_plain_one():
+    worker = workload("worker", 3, parent="ScaledDeployment", ignore_changes=[])
+    web = declared("web", ONE, 2)
+    assert judge(REQUIRED, web, worker).violations[0].startswith("'worker' has no schedule")
+    assert "would reset" in judge(OWNER, web, worker, scaler("a", ONE, target(name="worker"))).early[0]
+
+
+def test_the_fix_for_an_excluded_workload_is_not_another_scaler():
+    web = workload("web", labels={"tidescale/exclude": "true"})
+    assert "Remove its tidescale/exclude" in judge(REQUIRED, web, scaler("staging", ONE)).violations[0]
+
+
+def test_a_group_whose_name_begins_with_core_is_not_the_core_group():
+    made = thing("core.example.com/v1:Worker", "web", {"replicas": 3})
+    assert outcome(judge(OWNER, made, scaler("a", ONE, target(kind="workers.core.example.com")))) == "fails"

@@ -53,3 +53,26 @@ def test_deletion_must_be_allowed_by_both_the_program_and_the_policy(program, po
 def test_a_set_keeps_its_quorum(quorum, expected):
     assert outcome(judge(POLICY, db(by_day("original", "50%")), quorum=quorum)) == expected
     assert outcome(judge(POLICY, declared("db", by_day(3, 0), 3), quorum=quorum)) == "passes"
+
+
+@pytest.mark.parametrize(
+    ("where", "night", "settings", "expected"),
+    [
+        (target(name="etcd"), 1, {"quorum": {"etcd": 3}}, "not checked"),
+        (target(selector="app=etcd"), 1, {"quorum": 3}, "not checked"),
+        (target(name="etcd"), 3, {"quorum": {"etcd": 3}}, "passes"),
+        (target(name="web"), 1, {"quorum": {"etcd": 3}}, "passes"),
+        (target(kind="deploy"), 1, {"quorum": 3}, "passes"),
+        (target(), 0, {}, "passes"),
+        (target(allow_volume_deletion=True), 0, {}, "not checked"),
+        (target(allow_volume_deletion=True), 0, {"allow_volume_deletion": True}, "passes"),
+    ],
+)
+def test_a_set_of_another_stack_that_has_something_to_lose_is_not_passed_in_silence(where, night, settings, expected):
+    assert outcome(judge(POLICY, scaler("shop", by_day(5, night), where), **settings)) == expected
+
+
+@pytest.mark.parametrize(("when_scaled", "expected"), [("Delete", "not checked"), ("Retain", "passes")])
+def test_nor_is_a_set_that_a_target_may_or_may_not_take(when_scaled, expected):
+    plain = workload("db", 3, "StatefulSet", spec=volumes(when_scaled), namespace=UNKNOWN)
+    assert outcome(judge(POLICY, scaler("staging", by_day(3, 0)), plain)) == expected

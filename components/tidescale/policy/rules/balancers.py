@@ -84,6 +84,10 @@ def _backends(balancer: Scaler, stack: Stack) -> Iterator[tuple[Workload, tuple[
                 yield _ELSEWHERE
     for service, sources in services.items():
         answers = {one: _is_behind(service, one) for one in stack.workloads}
+        possible = [one for one, answer in answers.items() if answer is not False and one.component is not None]
+        if stack.complete and service.component is not None and len(possible) == 1:
+            # It was made for a component, in a namespace that may be left to the kubeconfig.
+            answers[possible[0]] = True
         yield from ((one, sources) for one, answer in answers.items() if answer)
         if not any(answers.values()):
             yield MANIFEST if None in answers.values() else _ELSEWHERE

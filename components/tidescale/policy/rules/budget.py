@@ -1,4 +1,4 @@
-"""`replica-hour-budget`. It adds up the fewest replicas that are certain, so a violation is certain too."""
+"""`replica-hour-budget`. It adds up the fewest replicas that the stack and its schedules ask for."""
 
 import functools
 import math
@@ -74,8 +74,9 @@ def _tips_over(ours: list[_Load], theirs: list[_Load], budget: float, unit: str)
     instant = week + bisect_right(range(week + 1, week + WEEK + 1), limit, key=lambda end: _used(loads, week, end))
     scaler, outlook = ours[0].scaler, ours[0].outlook
     (turn,) = outlook.between(instant, instant + 1)
-    hours = math.ceil(total[week] / _HOUR / _MILLI * 10) / 10
-    uses = "brings the stack to" if before[week] else "uses"
+    # Not the first week's, which has begun: a budget raised to that figure would fail again.
+    hours = math.ceil(max(total.values()) / _HOUR / _MILLI * 10) / 10
+    uses = "brings the stack to" if before else "uses"
     what = f"{uses} at least {hours:,.10g} {unit} in a week, over the budget of {budget:,.10g}"
     sources = tuple(source for load in loads for source in (load.scaler, *load.member.sources))
     fix = "Lower a count, shorten a window, or raise the budget."
@@ -87,7 +88,7 @@ def _weekly(loads: Sequence[_Load]) -> Counter[int]:
     for load in loads:
         for week, seconds in _replica_seconds(load.outlook, load.member.own).items():
             found[week] += seconds * load.weight
-    return found
+    return +found
 
 
 @functools.lru_cache(maxsize=4096)

@@ -2,7 +2,7 @@
 
 from tidescale.plan.kind import CRON_JOB
 from tidescale.policy import production
-from tidescale.policy.findings import ORIGINAL, SCHEDULE, TARGETS, Findings, NotChecked, Violation
+from tidescale.policy.findings import ORIGINAL, SCHEDULE, Findings, NotChecked, Violation
 from tidescale.policy.outlook import Outlook, counts_due
 from tidescale.policy.settings import AllSettings
 from tidescale.policy.stack import Member, Stack, is_open
@@ -30,7 +30,7 @@ def under_floor_in_production(scaler: Scaler, stack: Stack, config: AllSettings,
             if is_production or scaler.outlook is None:
                 yield finding
             else:
-                yield NotChecked(scaler, TARGETS if scaler.targets is None else production.MAYBE)
+                yield NotChecked(scaler, production.doubt(stack, scaler))
 
 
 def under(scaler: Scaler, member: Member, least: int, limit: str, fix: str, key: object = None) -> Findings:

@@ -5,6 +5,7 @@ from itertools import takewhile
 from tidescale.plan.kind import DEPLOYMENT, STATEFUL_SET
 from tidescale.plan.selector import EVERYTHING, Requirement, requirements
 from tidescale.plan.target import Target, literal_namespace
+from tidescale.plan.wishes import EXCLUDE
 from tidescale.policy import production
 from tidescale.policy.findings import MANIFEST, TARGETS, Findings, NotChecked, Violation
 from tidescale.policy.globs import covers, listed, overlap
@@ -52,6 +53,8 @@ def schedule_required(workload: Workload, stack: Stack, config: AllSettings) -> 
     scheduled = some(stack.selects(scaler, workload) for scaler in stack.scalers)
     if scheduled is False and is_production is False:
         fix = f"Make it a Scaled{workload.kind}, add it to a ScheduledScaler, or list it in the policy's exempt."
+        if workload.excluded:
+            fix = f"Remove its {EXCLUDE}, which keeps every scaler off, or list it in the policy's exempt."
         yield Violation(workload, "has no schedule, so it runs day and night", fix)
     elif not scheduled:
         yield NotChecked(workload, "it is not known yet whether a scaler selects it")

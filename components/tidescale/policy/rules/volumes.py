@@ -2,14 +2,15 @@
 
 from tidescale.plan.kind import KRUISE_STATEFUL_SET, STATEFUL_SET
 from tidescale.policy.findings import MANIFEST, ORIGINAL, SCHEDULE, TARGETS, Findings, NotChecked, Violation
-from tidescale.policy.globs import listed
+from tidescale.policy.globs import listed, overlap
 from tidescale.policy.outlook import counts_due
 from tidescale.policy.rules.limits import goes, under
-from tidescale.policy.settings import AllSettings
-from tidescale.policy.stack import Member, Stack
-from tidescale.policy.subjects import Scaler
+from tidescale.policy.settings import AllSettings, Volumes
+from tidescale.policy.stack import Member, Stack, has_kind, is_open
+from tidescale.policy.subjects import Scaler, Workload
 from tidescale.schedule import Replicas
 
+_SETS = (STATEFUL_SET, KRUISE_STATEFUL_SET)
 _FIX = (
     "Set its persistentVolumeClaimRetentionPolicy.whenScaled to Retain. If its data can go, "
     "set allow_volume_deletion both in the program and in this policy's settings."
@@ -20,13 +21,13 @@ def volume_safety(scaler: Scaler, stack: Stack, config: AllSettings) -> Findings
     settings = config.volume_safety
     if scaler.targets is None and scaler.component is None:
         yield NotChecked(scaler, TARGETS)
+    if scaler.component is None:
+        yield from _out_of_sight(scaler, stack, settings)
     for member in stack.members(scaler):
         workload = member.workload
-        if workload is None or workload.kind not in (STATEFUL_SET, KRUISE_STATEFUL_SET):
+        if workload is None or workload.kind not in _SETS:
             continue
-        names = (workload.title, workload.name or workload.title)
-        quorums = [count for glob, count in settings.quorum.items() if any(listed(name, [glob]) for name in names)]
-        if quorum := max(quorums, default=0):
+        if quorum := _quorum(workload, settings):
             fix = f"Keep {workload} at its quorum or above, for example with a min."
             yield from under(scaler, member, quorum, f"its quorum of {quorum}", fix, key=(workload, quorum))
         if workload.deletes_volumes is False:
@@ -34,6 +35,31 @@ def volume_safety(scaler: Scaler, stack: Stack, config: AllSettings) -> Findings
         allowed = stack.allows_volume_deletion(scaler, workload) if settings.allow_volume_deletion else False
         for finding in () if allowed else _shrinks(scaler, member):
             yield finding if workload.deletes_volumes and allowed is not None else NotChecked(scaler, MANIFEST)
+
+
+def _quorum(workload: Workload, settings: Volumes) -> int:
+    names = (workload.title, workload.name or workload.title)
+    quorums = (count for glob, count in settings.quorum.items() if any(listed(name, [glob]) for name in names))
+    return max(quorums, default=0)
+
+
+def _out_of_sight(scaler: Scaler, stack: Stack, settings: Volumes) -> Findings:
+    """The StatefulSets with something to lose that it may take, but not for certain."""
+    sets = [workload for workload in stack.workloads if workload.kind in _SETS]
+    at_risk = (one for one in sets if one.deletes_volumes is not False or _quorum(one, settings))
+    if scaler.targets and any(stack.selects(scaler, one) is None for one in at_risk):
+        yield NotChecked(scaler, MANIFEST)
+    for target in scaler.targets or ():
+        if not any(has_kind(target, kind) for kind in _SETS):
+            continue
+        if not is_open(target) and any(stack.matches(target, one) is not False for one in stack.workloads):
+            continue
+        quorum = max((count for glob, count in settings.quorum.items() if overlap(glob, target.name or "*")), default=0)
+        # Without the target's leave, a pass itself refuses to delete volumes.
+        if (target.allow_volume_deletion and not settings.allow_volume_deletion) or (
+            quorum and any(under(scaler, Member(None, None), quorum, "", ""))
+        ):
+            yield NotChecked(scaler, "a target may take a StatefulSet that this stack does not declare")
 
 
 def _shrinks(scaler: Scaler, member: Member) -> Findings:

@@ -1,0 +1,86 @@
+"""People and deployers who change workloads in mid-pass, and enter in the ledger what that does to an original.
+
+The rules are those of "The original count" in docs/scaling.md. Each write is conditional, so what a person saw is what
+they changed. They see only counts and versions, and do nothing whose meaning those leave open.
+"""
+
+from tests.faults.fleet import AUTOSCALERS, WITNESS, count_of, is_fixed, kind_of, path, scaled
+from tests.faults.scenario import Fault
+from tidescale.sandbox import ApiError
+
+_HIGHEST = 30
+
+
+class People:
+    def __init__(self, fleet, scenario, dice):
+        self._fleet, self._scenario, self._dice = fleet, scenario, dice
+        self.touched = set()
+        """Each is changed once: of two changes between passes, no pass could ever see the first."""
+
+    def act(self, fault, under_way, storm):
+        """Returns whether it was done. `under_way` is the workload that a pass is about to write, and a favourite."""
+        fleet, dice = self._fleet, self._dice
+        key = under_way if under_way in fleet.ledger and dice.random() < 0.6 else dice.choice(sorted(fleet.ledger))
+        truth = fleet.ledger[key]
+        if key[1] == WITNESS:
+            return False
+        if fault is Fault.RECREATE:
+            if truth.count is not None:
+                fleet.delete(key)
+            fleet.create(key, dice.randint(*((0, 1) if kind_of(key) == "cronjobs" else (3, 7))))
+        elif key in self.touched:
+            return False
+        elif fault is Fault.DELETE:
+            fleet.delete(key)
+        elif kind_of(key) == "cronjobs":
+            return False
+        else:
+            try:
+                if not (self._move_ceiling(key, fault) if truth.bounds else self._scale(key, fault, storm)):
+                    return False
+            except ApiError as error:
+                if error.status != 409:
+                    raise
+                return False
+        self.touched.add(key)
+        return True
+
+    def _scale(self, key, fault, storm):
+        found = self._fleet.api.get(path(key))
+        live, version = count_of(found), found["metadata"]["resourceVersion"]
+        count = self._dice.choice([other for other in range(_HIGHEST) if other != live])
+        original = self._original_after(key, fault, live, version, count, storm)
+        if original is None:
+            return False
+        change = {"metadata": {"resourceVersion": version}, "spec": {"replicas": count}}
+        if fault is Fault.DEPLOY:
+            self._fleet.api.patch(path(key), change, "helm")
+        else:
+            self._fleet.api.patch(f"{path(key)}/scale", change, "kubectl")
+        self._fleet.note(key, count=original)
+        return True
+
+    def _original_after(self, key, fault, live, version, count, storm):
+        """None where that cannot be told from outside."""
+        original = self._fleet.ledger[key].count
+        if version == self._fleet.versions[key]:
+            return count
+        # Between a custom kind's three writes, nobody's change becomes the original.
+        in_one_write = kind_of(key) != "shoals"
+        if fault is Fault.DEPLOY:
+            return count if in_one_write else None
+        if live == original:
+            may_be_kept_there = any(is_fixed(due) and scaled(live, due) == live for due in self._scenario.dues_from(0))
+            return count if in_one_write and not may_be_kept_there else None
+        fixed = {is_fixed(due) for due in self._scenario.dues_from(storm)}
+        if count <= max(live, original) or fixed == {True}:
+            return original
+        return count if in_one_write and fixed == {False} else None
+
+    def _move_ceiling(self, key, fault):
+        if fault is not Fault.DEPLOY:
+            return False
+        ceiling = self._dice.randint(_HIGHEST, 2 * _HIGHEST)
+        self._fleet.api.patch(path(key, AUTOSCALERS), {"spec": {"maxReplicas": ceiling}}, "helm")
+        self._fleet.note(key, bounds=(self._fleet.ledger[key].bounds[0], ceiling))
+        return True
