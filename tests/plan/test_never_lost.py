@@ -1,21 +1,30 @@
 """Random histories of one workload, played against the planners alone."""
 
+import copy
 from dataclasses import replace
 from datetime import timedelta
 
-from hypothesis import given, settings
+from hypothesis import settings
 from hypothesis import strategies as st
+from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, precondition, rule
 
 from tests.plan.observed import NOW, scaler, workload
+from tidescale import Target
 from tidescale.plan.autoscaling import effective
 from tidescale.plan.downscaler import SAVED, Leftover
-from tidescale.plan.marks import Marks
+from tidescale.plan.marks import OURS, Marks
 from tidescale.plan.override import Override, Verb, plan_override
 from tidescale.plan.planner import plan_step
+from tidescale.plan.wishes import EXCLUDE
 from tidescale.plan.workload import HPA, SCALED_OBJECT, Autoscaler, Writer
 
 US = (Writer("tidescale"),)
 CUSTOM = "Rollout.argoproj.io"
+# With the kinds' keys, as a pass has them once the cluster has resolved their spelling.
+TARGETS = [Target(namespace="staging", name="*").model_copy(update={"kind": ("Deployment", CUSTOM)})]
+BOUNDS = (3, 8)
+ALL = 4
+"""No step has more writes."""
 
 counts = st.integers(0, 12)
 dues = st.one_of(
@@ -24,27 +33,38 @@ dues = st.one_of(
     st.builds(dict, min=counts),
     st.builds(dict, max=counts),
 )
-# How many of a step's writes arrive before the process dies. None has more than four.
-arrive = st.sampled_from([4, 4, 1, 2, 3])
-events = st.one_of(
-    st.tuples(st.just("run_pass"), dues, arrive),
-    st.tuples(st.just("override"), st.sampled_from(list(Verb)), st.sampled_from([None, None, 1, 9]), arrive),
-    st.tuples(st.just("wait"), st.integers(1, 3)),
-    st.tuples(st.just("scale"), st.sampled_from([0, 1, 20]), st.sampled_from(["kubectl", "helm"])),
-)
-seeded = settings(derandomize=True, deadline=None, database=None, max_examples=400)
+# How many of a step's writes arrive before the process dies.
+arrivals = st.sampled_from([ALL, ALL, 1, 2, 3])
 
 
-class History:
-    def __init__(self, start, original):
-        self.workload, self.now = start, NOW
+class History(RuleBasedStateMachine):
+    @initialize(
+        kind=st.sampled_from(["Deployment", CUSTOM]),
+        original=st.integers(1, 12),
+        start=st.sampled_from(["plain", "plain", "downscaled", HPA, SCALED_OBJECT]),
+    )
+    def create(self, kind, original, start):
+        self.workload, self.now, self.owner = workload(kind=kind, replicas=original), NOW, "me"
         self.possible = {original}
         """The first original, and each count that someone had the right to put in its place."""
-        self.run_pass("original", 4)
+        if start == "downscaled":
+            self.workload = replace(self.workload, replicas=0, leftover=Leftover(str(original)))
+        elif start != "plain":
+            autoscaler = Autoscaler(start, "staging", "web", "autoscaler", "1", (kind, "web"), BOUNDS)
+            self.workload = replace(self.workload, replicas=4, autoscaler=autoscaler)
+        self.run_pass("original", ALL)
 
+    @rule(due=dues, arrive=arrivals)
     def run_pass(self, due, arrive):
-        self.write(plan_step(replace(scaler(due), now=self.now), self.workload, None), arrive)
+        self.write(plan_step(self.scaler(due), self.workload, None), arrive)
 
+    @rule(due=dues)
+    def hand_over(self, due):
+        heir = replace(self.scaler(due), name=f"{self.owner}+", owner=f"{self.owner}+")
+        self.write(plan_step(self.scaler(0, leaving=True), self.workload, None, [heir]), ALL)
+        self.owner = heir.owner
+
+    @rule(verb=st.sampled_from(list(Verb)), replicas=st.sampled_from([None, None, 1, 9]), arrive=arrivals)
     def override(self, verb, replicas, arrive):
         override = Override(verb, self.now, self.now + timedelta(hours=2), replicas=replicas)
         step = plan_override(override, self.workload, None)
@@ -52,9 +72,17 @@ class History:
         assert verb not in (Verb.HOLD, Verb.RESUME) or not step.rescales
         self.write(step, arrive)
 
+    @rule(hours=st.integers(1, 3))
     def wait(self, hours):
         self.now += timedelta(hours=hours)
 
+    @rule()
+    def exclude_or_include(self):
+        labels = dict(self.workload.labels)
+        self.workload = replace(self.workload, labels=labels if labels.pop(EXCLUDE, None) else labels | {EXCLUDE: "1"})
+
+    @precondition(lambda self: self.workload.autoscaler is None)
+    @rule(count=st.sampled_from([0, 1, 20]), manager=st.sampled_from(["kubectl", "helm"]))
     def scale(self, count, manager):
         if count == self.workload.replicas:
             return
@@ -65,14 +93,49 @@ class History:
             self.possible.add(count)
         self.workload = replace(self.workload, replicas=count, writers=(Writer(manager),))
 
+    @invariant()
+    def a_destroy_would_give_the_original_back(self):
+        self.assert_released(self.after(plan_step(self.scaler(0, leaving=True), self.workload, None)))
+
+    @invariant()
+    def so_would_a_release_without_a_stack(self):
+        self.assert_released(self.after(plan_override(Override(Verb.RELEASE, self.now), self.workload, None)))
+
+    @invariant()
+    def a_clean_pass_would_leave_nothing_for_the_next(self):
+        for due in (0, "original"):
+            end = self.after(step := plan_step(self.scaler(due), self.workload, None))
+            assert step.failure is None
+            assert not plan_step(self.scaler(due), end, None).writes
+            assert due != 0 or step.action != "scale" or end.replicas == 0 or end.autoscaler.paused_at == "0"
+
+    def assert_released(self, end):
+        assert not end.labels.keys() & OURS
+        if (autoscaler := end.autoscaler) is None:
+            assert end.replicas in self.possible
+        else:
+            assert (effective(autoscaler), autoscaler.paused_at, autoscaler.labels) == (BOUNDS, None, {})
+            assert end.replicas > 0
+
+    def scaler(self, due, **fields):
+        return replace(scaler(due, self.owner, TARGETS, **fields), now=self.now)
+
+    def after(self, step):
+        twin = copy.copy(self)
+        twin.write(step, ALL)
+        return twin.workload
+
     def write(self, step, arrive):
         """In the order of `Cluster.write`."""
+        if step is None:
+            return
         states = [self.workload]
         if step.writes_autoscaler:
             states.append(replace(states[-1], autoscaler=step.autoscaler))
         moves = step.replicas != self.workload.replicas
         if moves and self.workload.kind == CUSTOM:
-            pending = Marks("me", step.replicas if step.marks.original is None else step.marks.original)
+            owner = step.marks.owner or Marks.read(self.workload.labels).owner
+            pending = Marks(owner, step.replicas if step.marks.original is None else step.marks.original)
             leftover = None if SAVED in step.dropped else self.workload.leftover
             states.append(replace(states[-1], labels=pending.onto(self.workload.labels), leftover=leftover))
             states.append(replace(states[-1], replicas=step.replicas, writers=US))
@@ -80,30 +143,6 @@ class History:
             states.append(replace(step.result, writers=US) if moves else step.result)
         self.workload = states[: arrive + 1][-1]
 
-    def play(self, events):
-        for name, *arguments in events:
-            getattr(self, name)(*arguments)
-        self.override(Verb.RELEASE, None, 4)
-        assert self.workload.labels == {}
-        return self.workload
 
-
-@seeded
-@given(st.sampled_from(["Deployment", CUSTOM]), st.integers(1, 12), st.booleans(), st.lists(events, max_size=12))
-def test_a_release_after_any_history_gives_back_the_original(kind, original, downscaled, events):
-    start = workload(kind=kind, replicas=original)
-    history = History(replace(start, replicas=0, leftover=Leftover(str(original))) if downscaled else start, original)
-    assert history.play(events).replicas in history.possible
-
-
-@seeded
-@given(
-    st.sampled_from(["Deployment", CUSTOM]),
-    st.sampled_from([HPA, SCALED_OBJECT]),
-    st.lists(events.filter(lambda event: event[0] != "scale"), max_size=12),
-)
-def test_a_release_after_any_history_gives_back_an_autoscalers_bounds_and_leaves_it_awake(kind, sort, events):
-    autoscaler = Autoscaler(sort, "staging", "web", "autoscaler", "1", (kind, "web"), (3, 8))
-    end = History(workload(kind=kind, replicas=4, autoscaler=autoscaler), 4).play(events)
-    assert (effective(end.autoscaler), end.autoscaler.paused_at, end.autoscaler.labels) == ((3, 8), None, {})
-    assert end.replicas > 0
+TestHistory = History.TestCase
+TestHistory.settings = settings(derandomize=True, deadline=None, database=None, max_examples=200, stateful_step_count=20)

@@ -30,7 +30,7 @@ from tidescale.kube.kinds import (
 )
 from tidescale.kube.kubeconfig import Json, find_context
 from tidescale.kube.objects import read_definitions, read_namespace
-from tidescale.kube.pods import read_pod
+from tidescale.kube.pods import OF_A_SET, read_pod
 from tidescale.kube.shared_reads import SharedReads
 from tidescale.kube.workloads import read_workload
 from tidescale.plan.headless import Definitions
@@ -46,7 +46,6 @@ Result = TypeVar("Result")
 Written = TypeVar("Written", Workload, Autoscaler)
 
 _NAMESPACES = "/api/v1/namespaces"
-_OF_A_SET = "statefulset.kubernetes.io/pod-name"
 
 
 class Cluster:
@@ -200,7 +199,7 @@ class Cluster:
             return True
 
     def _list_pods(self, namespace: str) -> list[Pod]:
-        selector = _OF_A_SET if namespace == EVERYTHING else None
+        selector = OF_A_SET if namespace == EVERYTHING else None
         return self.client.list(PODS.path(namespace), read_pod, selector=selector)
 
     def _list_namespaces(self, path: str) -> dict[str, Namespace]:

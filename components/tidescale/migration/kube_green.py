@@ -149,9 +149,9 @@ def _patched_kinds(info: Manifest, notes: Notes) -> Iterator[str]:
 
 
 def _only_zeroes_replicas(patch: str) -> bool:
+    # The reader leaves every scalar as text.
+    zeroing = ([{"op": op, "path": "/spec/replicas", "value": "0"}] for op in ("add", "replace"))
     try:
-        return load_text(patch).data in (
-            [{"op": op, "path": "/spec/replicas", "value": 0}] for op in ("add", "replace")
-        )
+        return load_text(patch).data in zeroing
     except InputError:
         return False

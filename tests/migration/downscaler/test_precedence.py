@@ -148,7 +148,9 @@ def test_the_counts_are_those_of_a_model_of_the_downscaler(seed, is_go):
         is_up = is_up if wish is None else wish
         theirs.append(7 if is_up else asleep)
     result = imported(*manifests(*levels, is_go))
-    assert result.is_complete
+    # A namespace's periods can overlap so that its other workloads would never wake, which is refused.
+    others = {(go_wants if is_go else python_wants)(instant, {}, place, flags) for instant in INSTANTS}
+    assert result.is_complete == (others != {None, False})
     assert_agrees(result, counts(result), theirs[7 * 48 :], ZONES)
 
 
