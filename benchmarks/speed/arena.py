@@ -61,17 +61,23 @@ class Arena:
         with ThreadPoolExecutor(8) as workers:
             list(workers.map(self._add_deployment, range(size)))
 
-    def stack(self, name: str, program: str) -> Contender:
+    def project(self, name: str, program: str) -> Callable[..., Command]:
+        """A stack with nothing in it. The result makes Pulumi's command for a phase, or for None on the real clock."""
         folder = self._sandbox.directory / name
         folder.mkdir()
         (folder / "Pulumi.yaml").write_text(f"name: {name}\nruntime: python\n")
         (folder / "__main__.py").write_text(program)
         env = self._environment(name)
 
-        def pulumi(phase: str, *words: str) -> Command:
-            return Command(["pulumi", "--non-interactive", *words], env | {"TIDESCALE_NOW": _CLOCKS[phase]}, folder)
+        def pulumi(phase: str | None, *words: str) -> Command:
+            clock = {"TIDESCALE_NOW": _CLOCKS[phase]} if phase else {}
+            return Command(["pulumi", "--non-interactive", *words], env | clock, folder)
 
-        timed(pulumi("day", "stack", "init", "speed"))
+        timed(pulumi(None, "stack", "init", "speed"))
+        return pulumi
+
+    def stack(self, name: str, program: str) -> Contender:
+        pulumi = self.project(name, program)
         timed(pulumi("day", "up", "--yes", "--skip-preview"))
         return Contender(name, lambda phase: pulumi(phase, "refresh", "--yes", "--skip-preview"))
 
@@ -104,7 +110,8 @@ class Arena:
     def _environment(self, user: str) -> dict[str, str]:
         inherited = {name: value for name, value in self._sandbox.environment().items() if "TIDESCALE" not in name}
         inherited.pop("PYTHONDONTWRITEBYTECODE", None)
-        return inherited | {"KUBECONFIG": str(self._sandbox.kubeconfig_for(user, ["system:masters"]))}
+        kubeconfig = str(self._sandbox.kubeconfig_for(user, ["system:masters"]))
+        return inherited | {"KUBECONFIG": kubeconfig, "PULUMI_DISABLE_AUTOMATIC_PLUGIN_ACQUISITION": "true"}
 
     def _add_deployment(self, number: int) -> None:
         labels = {"app": f"app-{number}"}

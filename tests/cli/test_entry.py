@@ -1,3 +1,4 @@
+import re
 import subprocess
 import sys
 from importlib.metadata import version
@@ -12,10 +13,13 @@ def test_the_version_is_that_of_the_package(capsys):
     assert capsys.readouterr().out == f"tidescale {version('tidescale')}\n"
 
 
-@pytest.mark.parametrize("command", ["check", "at", "sandbox"])
-def test_the_help_of_each_command_has_an_example(capsys, command):
-    assert main([command, "--help"]) == 0
-    assert f"tidescale {command} " in capsys.readouterr().out.partition("example")[2]
+def test_the_help_of_each_command_has_an_example(capsys):
+    assert main(["--help"]) == 0
+    commands = re.findall(r"^    (\w+) ", capsys.readouterr().out, re.MULTILINE)
+    assert {"at", "import", "wake", "watch"} < set(commands)
+    for command in commands:
+        assert main([command, "--help"]) == 0
+        assert f"tidescale {command} " in capsys.readouterr().out.rpartition("example")[2]
 
 
 @pytest.mark.parametrize("words", [[], ["frobnicate"], ["check"]])

@@ -5,6 +5,7 @@ import os
 import re
 import subprocess
 import sys
+from pathlib import Path
 from datetime import timedelta
 
 import pytest
@@ -18,6 +19,7 @@ from tidescale.jobs.job import Job
 from tidescale.jobs.project import Project
 from tidescale.sandbox.programs import install
 
+DOCS = Path(__file__).parents[2] / "docs"
 ODD = [
     "plain",
     """it's "quoted" `id` \\ #: {a} [b] *""",
@@ -61,7 +63,8 @@ def test_the_workflows_pass_actionlint_which_does_find_faults(tmp_path):
         return done.returncode, done.stdout + done.stderr
 
     texts = [workflow(job_for(text)).text for text in ODD]
-    assert lint(*texts) == (0, "")
+    in_the_docs = re.search(r"```yaml\n(name: policies.*?)```", (DOCS / "policies.md").read_text(), re.DOTALL)[1]
+    assert lint(*texts, in_the_docs) == (0, "")
     code, output = lint(re.sub(r'cron: ".*"', 'cron: "*/2 * * * *"', texts[0]))
     assert (code, "once every 5 minutes" in output) == (1, True)
 

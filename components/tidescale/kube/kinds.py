@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 from tidescale.inputs import suggestion
 from tidescale.kube.errors import ClusterError, UnknownKindError
@@ -24,11 +25,11 @@ class Kind:
     other_names: tuple[str, ...] = ()
     scalable: bool = True
 
-    @property
+    @cached_property
     def key(self) -> str:
         return kind_key(self.name, self.group)
 
-    @property
+    @cached_property
     def through_scale(self) -> bool:
         """Whether only its `/scale` subresource can tell where in the object its count is."""
         return self.key not in (DEPLOYMENT, STATEFUL_SET, KRUISE_STATEFUL_SET, CRON_JOB)

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import replace
 from datetime import datetime
 
 from tidescale.kube.kinds import Kind
@@ -24,7 +23,8 @@ def read_workload(kind: Kind, raw: Json, scale: Json | None = None) -> Workload:
     replicas, path = _count(kind, spec, scale)
     controller = controller_of(metadata)
     is_set = kind.key in (STATEFUL_SET, KRUISE_STATEFUL_SET)
-    workload = Workload(
+    pods, ready_pods, status_is_current = _standing(kind, replicas, metadata, status, scale)
+    return Workload(
         kind=kind.key,
         namespace=metadata["namespace"],
         name=metadata["name"],
@@ -43,19 +43,11 @@ def read_workload(kind: Kind, raw: Json, scale: Json | None = None) -> Workload:
         as_created=metadata.get("generation") == 1,
         layout=_layout(kind, metadata, spec) if is_set else None,
         leftover=leftover_of(metadata, path and ("spec", *path)),
+        pods=pods,
+        ready_pods=ready_pods,
+        status_is_current=status_is_current,
+        problem="its count has not been read." if kind.through_scale and scale is None else None,
     )
-    if kind.key == CRON_JOB:
-        return replace(workload, ready_pods=replicas)
-    if not kind.through_scale:
-        return replace(
-            workload,
-            pods=status.get("replicas", 0) + status.get("terminatingReplicas", 0),
-            ready_pods=status.get("readyReplicas", 0),
-            status_is_current=status.get("observedGeneration", 0) >= metadata.get("generation", 0),
-        )
-    if scale is None:
-        return replace(workload, problem="its count has not been read.")
-    return _with_custom_status(workload, metadata, status, (scale.get("status") or {}).get("replicas", 0))
 
 
 def count_patch(kind: Kind, replicas: int) -> Json:
@@ -82,17 +74,26 @@ def _paths_to(count: int, found: Json) -> Iterator[tuple[str, ...]]:
             yield (key,)
 
 
-def _with_custom_status(workload: Workload, metadata: Json, status: Json, pods: int) -> Workload:
-    """No convention binds a custom kind's status, so take the best sign of readiness that it has."""
+def _standing(kind: Kind, replicas: int, metadata: Json, status: Json, scale: Json | None) -> tuple[int, int, bool]:
+    """Its pods, how many of them are ready, and whether its controller has seen its present spec."""
+    if kind.key == CRON_JOB:
+        return 0, replicas, True
+    if not kind.through_scale:
+        pods = status.get("replicas", 0) + status.get("terminatingReplicas", 0)
+        current = status.get("observedGeneration", 0) >= metadata.get("generation", 0)
+        return pods, status.get("readyReplicas", 0), current
+    if scale is None:
+        return 0, 0, True
+    # No convention binds a custom kind's status, so take the best sign of readiness that it has.
+    pods = (scale.get("status") or {}).get("replicas", 0)
     conditions = [one for one in status.get("conditions") or () if isinstance(one, dict)]
     verdicts = [one.get("status") == "True" for one in conditions if one.get("type") in ("Ready", "Available")]
     ready = status.get("readyReplicas")
     if not isinstance(ready, int):
         # The built-in kinds leave the field out when it is 0.
-        ready = pods if all(verdicts) and workload.kind not in ("ReplicaSet.apps", "ReplicationController") else 0
+        ready = pods if all(verdicts) and kind.key not in ("ReplicaSet.apps", "ReplicationController") else 0
     seen = str(status.get("observedGeneration", ""))
-    current = not seen.isdecimal() or int(seen) >= metadata.get("generation", 0)
-    return replace(workload, pods=pods, ready_pods=ready, status_is_current=current)
+    return pods, ready, not seen.isdecimal() or int(seen) >= metadata.get("generation", 0)
 
 
 def _layout(kind: Kind, metadata: Json, spec: Json) -> Layout:

@@ -36,8 +36,15 @@ class Marks:
 
     def labels(self) -> dict[str, str | None]:
         """Each of our labels, with None for one that must be absent."""
-        values = (self.owner, self.original, self.applied)
-        return {label: None if value is None else str(value) for label, value in zip(OURS, values, strict=True)}
+        original, applied = self.original, self.applied
+        return {
+            OWNER: self.owner,
+            ORIGINAL: None if original is None else str(original),
+            APPLIED: None if applied is None else str(applied),
+        }
+
+    def are_on(self, labels: Mapping[str, str]) -> bool:
+        return self.labels() == {OWNER: labels.get(OWNER), ORIGINAL: labels.get(ORIGINAL), APPLIED: labels.get(APPLIED)}
 
     def onto(self, labels: Mapping[str, str]) -> dict[str, str]:
         return {label: value for label, value in {**labels, **self.labels()}.items() if value is not None}

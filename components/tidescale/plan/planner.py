@@ -109,25 +109,25 @@ def _leave_to(owner: str, if_ours: Step, namespace: Namespace | None, peers: Seq
 
 
 def _take(scaler: Scaler, workload: Workload, target: Target, wishes: Wishes) -> Step:
-    spared = Step(workload, Action.SPARE, "", workload.replicas, order=target.order, wishes=wishes)
+    def spared(reason: str, warning: str | None = None, marks: Marks | None = None) -> Step:
+        return Step(workload, Action.SPARE, reason, workload.replicas, marks, target.order, warning, wishes=wishes)
+
     if wishes.held_until is not None:
-        return replace(spared, reason=f"held until {scaler.local(wishes.held_until)}")
+        return spared(f"held until {scaler.local(wishes.held_until)}")
     if wishes.unreadable is not None:
-        return replace(spared, reason="a mark cannot be read", warning=f"left as it is, because {wishes.unreadable}.")
+        return spared("a mark cannot be read", f"left as it is, because {wishes.unreadable}.")
     if workload.autoscaler is not None and is_paused_by_another(workload.autoscaler):
-        reason = f"someone else has paused its {workload.autoscaler}"
-        return replace(spared, reason=reason, warning=_about_earlier_pause(workload.autoscaler))
+        return spared(f"someone else has paused its {workload.autoscaler}", _about_earlier_pause(workload.autoscaler))
     if (junk := workload.leftover) and junk.count is None and not workload.replicas and ORIGINAL not in workload.labels:
         # Taking it would make 0 its original.
         warning = f"left as it is, because its annotation {SAVED} is {junk.text[:40]!r}. Set that to its own count."
-        return replace(spared, reason="kube-downscaler's count cannot be read", warning=warning)
+        return spared("kube-downscaler's count cannot be read", warning)
     if scaler.grace and scaler.now - workload.created < scaler.grace and workload.is_at_its_original:
-        return replace(spared, reason="it is new, and within its grace", marks=Marks(scaler.owner))
+        return spared("it is new, and within its grace", marks=Marks(scaler.owner))
 
     declared = scaler.declared.original_for(workload) if scaler.declared else None
-    step = sized(
-        replace(spared, action=Action.SCALE, reason=scaler.reason), scaler.due.replicas, scaler.owner, declared
-    )
+    blank = Step(workload, Action.SCALE, scaler.reason, workload.replicas, order=target.order, wishes=wishes)
+    step = sized(blank, scaler.due.replicas, scaler.owner, declared)
     if step.deletes_volumes and not target.allow_volume_deletion:
         return step.failed(
             "shrinking it would delete volumes, because its persistentVolumeClaimRetentionPolicy.whenScaled is "

@@ -26,7 +26,8 @@ def sized(step: Step, due: Replicas, owner: str | None, declared: int | None = N
     field = "suspend" if workload.kind == CRON_JOB else "replicas"
     found = find_original(workload.replicas, marks, workload.writers, due, field)
     original = found if declared is None else Original(declared)
-    step = replace(step, warning=original.warning)
+    if step.warning != original.warning:
+        step = replace(step, warning=original.warning)
     if workload.leftover is not None:
         remark = workload.leftover.remark(taken=inherited is not None)
         step = replace(step, dropped=(*step.dropped, SAVED), warning=" ".join(filter(None, (step.warning, remark))))

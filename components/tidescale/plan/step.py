@@ -6,8 +6,8 @@ from enum import StrEnum
 
 from tidescale.plan.autoscaling import settings
 from tidescale.plan.downscaler import SAVED
-from tidescale.plan.marks import OURS, Marks
-from tidescale.plan.wishes import Wishes
+from tidescale.plan.marks import Marks
+from tidescale.plan.wishes import NO_WISHES, Wishes
 from tidescale.plan.workload import Autoscaler, Workload
 
 
@@ -43,7 +43,7 @@ class Step:
     """The users' marks that an override sets, or with None removes."""
     dropped: tuple[str, ...] = ()
     """The annotations to remove."""
-    wishes: Wishes = field(default_factory=Wishes)
+    wishes: Wishes = NO_WISHES
     """What the users' marks ask for, once the step is taken."""
 
     @property
@@ -60,11 +60,12 @@ class Step:
             return True
         if self.marks is None:
             return False
-        labels = {label: self.workload.labels.get(label) for label in OURS}
-        return self.replicas != self.workload.replicas or self.marks.labels() != labels
+        return self.replicas != self.workload.replicas or not self.marks.are_on(self.workload.labels)
 
     def is_noted_on(self, workload: Workload) -> bool:
         """Whether `relabel` and `dropped` have nothing left to do there."""
+        if not (self.relabel or self.dropped):
+            return True
         relabelled = all(workload.labels.get(label) == value for label, value in self.relabel.items())
         return relabelled and not any(
             workload.leftover if key == SAVED else key in workload.annotations for key in self.dropped
@@ -93,6 +94,8 @@ class Step:
     def result(self) -> Workload:
         """The workload as this step leaves it."""
         workload = self.workload
+        if self.replicas == workload.replicas and self.autoscaler is None and not self.writes_workload:
+            return workload
         labels = workload.labels if self.marks is None else self.marks.onto(workload.labels)
         if self.relabel or self.dropped:
             labels = {label: value for label, value in {**labels, **self.relabel}.items() if value is not None}

@@ -47,12 +47,17 @@ class Wishes:
     """The hold that ends last, even if it is over."""
 
 
+NO_WISHES = Wishes()
+
+
 def hold_label(until: datetime) -> str:
     """A label cannot hold a colon."""
     return until.astimezone(UTC).strftime("%Y%m%dT%H%M%SZ")
 
 
 def read_wishes(workload: Workload, namespace: Namespace | None, now: datetime, zone: tzinfo) -> Wishes:
+    if _is_unmarked(workload) and (namespace is None or _is_unmarked(namespace)):
+        return NO_WISHES
     excluded, holds, unreadable = False, [], None
     for where, value in _found(EXCLUDE, workload, namespace):
         if value.lower() in _YES:
@@ -66,6 +71,10 @@ def read_wishes(workload: Workload, namespace: Namespace | None, now: datetime, 
             unreadable = f"{where} is {value!r}. Set it to an instant such as 20270105T003000Z, or remove it"
     last = max(holds, key=lambda hold: hold.until, default=None)
     return Wishes(excluded, last.until if last and last.until > now else None, unreadable, last)
+
+
+def _is_unmarked(source: Workload | Namespace) -> bool:
+    return not (source.annotations or EXCLUDE in source.labels or HOLD_UNTIL in source.labels)
 
 
 def _found(key: str, workload: Workload, namespace: Namespace | None) -> Iterator[tuple[Mark, str]]:

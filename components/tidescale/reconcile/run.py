@@ -94,7 +94,7 @@ def check_same_cluster(recorded: Identity, found: Identity) -> None:
 
 
 def _connect(connection: Connection) -> "Cluster":
-    # The Kubernetes client takes a third of a second to import, which a user's program need not spend.
+    # The Kubernetes client takes a tenth of a second to import, which a user's program need not spend.
     from tidescale.kube.cluster import Cluster
 
     return Cluster(connection)

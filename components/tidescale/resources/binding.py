@@ -15,9 +15,8 @@ from tidescale.kube.errors import ClusterError, UnreachableError, WrongClusterEr
 from tidescale.kube.identity import Identity
 from tidescale.reconcile.run import REBIND
 from tidescale.resources import state
-from tidescale.resources.cli_process import stop_with_cli
 from tidescale.resources.predecessor import predecessor
-from tidescale.resources.provider_process import RUN, call, is_on, say, warn
+from tidescale.resources.provider_process import RUN, call, is_on, say, set_up, warn
 from tidescale.resources.state import BINDING_INPUTS, PREVIEW, Props, pick
 
 # Pulumi checks a resource only when it runs the program, so a diff without a check belongs to a refresh.
@@ -29,7 +28,7 @@ class BindingProvider(dynamic.ResourceProvider):
     serialize_as_secret_always = False
 
     def configure(self, req: dynamic.ConfigureRequest) -> None:
-        stop_with_cli()
+        set_up()
 
     def check(self, _olds: Props, news: Props) -> dynamic.CheckResult:
         previewing = news.pop(PREVIEW, None)

@@ -1,6 +1,5 @@
 """What a pass leaves in the stack. It is bounded, so that state does not grow with the fleet."""
 
-from collections import Counter
 from dataclasses import asdict
 
 from tidescale.plan.kind import CRON_JOB
@@ -22,20 +21,18 @@ def of_due(due: Decision) -> Props:
 
 def of_report(report: Report) -> Props:
     steps = [step for step in report.steps if not step.workload.stands_in]
-    totals: Counter[str] = Counter(dict.fromkeys(("workloads", "replicas", "changed", "skipped", "failed"), 0))
-    for step in steps:
-        after = step.result if report.applied else step.workload
-        ours = after.owner == report.scaler.owner
-        totals.update(
-            workloads=ours,
-            replicas=after.replicas if ours and after.kind != CRON_JOB else 0,
-            changed=report.applied and step.change != 0,
-            skipped=step.marks is None and step.failure is None,
-            failed=step.failure is not None,
-        )
+    after = (step.result if report.applied else step.workload for step in steps)
+    ours = [one.replicas if one.kind != CRON_JOB else 0 for one in after if one.owner == report.scaler.owner]
+    totals = {
+        "workloads": len(ours),
+        "replicas": sum(ours),
+        "changed": sum(report.applied and step.change != 0 for step in steps),
+        "skipped": sum(step.marks is None and step.failure is None for step in steps),
+        "failed": sum(step.failure is not None for step in steps),
+    }
     first = sorted(steps, key=lambda step: (step.failure is None, step.warning is None and step.blocker is None))
     outputs = {
-        "totals": dict(totals),
+        "totals": totals,
         "workloads": [row(step, report.applied) for step in first[:_LISTED_WORKLOADS]],
         "held": write_places(report.history.held),
         "denied": write_places(report.history.denied),

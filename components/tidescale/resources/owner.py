@@ -11,10 +11,9 @@ from tidescale.plan.marks import new_owner_id
 from tidescale.plan.target import places
 from tidescale.reconcile.run import REBIND, check_same_cluster
 from tidescale.resources import state
-from tidescale.resources.cli_process import stop_with_cli
 from tidescale.resources.deletion import delete_owner
 from tidescale.resources.predecessor import predecessor
-from tidescale.resources.provider_process import call, is_on
+from tidescale.resources.provider_process import call, is_on, set_up
 from tidescale.resources.state import OWNER_INPUTS, Props, pick
 
 
@@ -22,7 +21,7 @@ class OwnerProvider(dynamic.ResourceProvider):
     serialize_as_secret_always = False
 
     def configure(self, req: dynamic.ConfigureRequest) -> None:
-        stop_with_cli()
+        set_up()
 
     def create(self, props: Props) -> dynamic.CreateResult:
         with call(props):

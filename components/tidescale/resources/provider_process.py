@@ -1,5 +1,6 @@
 """One provider process, which serves one step of one Pulumi command for all of the stack's scalers."""
 
+import gc
 import os
 import sys
 import threading
@@ -10,6 +11,7 @@ from datetime import datetime
 from tidescale.errors import TidescaleError, printable
 from tidescale.reconcile.run import Run
 from tidescale.resources import state
+from tidescale.resources.cli_process import stop_with_cli
 from tidescale.resources.state import Props
 from tidescale.schedule.clock import read_clock
 
@@ -17,6 +19,13 @@ RUN = Run()
 
 _printing = threading.Lock()
 _said: set[object] = set()
+
+
+def set_up() -> None:
+    """For each provider's `configure`."""
+    stop_with_cli()
+    # A page of workloads is about as many objects, all freed without the collector, which would scan them many times.
+    gc.set_threshold(50_000)
 
 
 def say(lines: Iterable[str], once: object = None) -> None:

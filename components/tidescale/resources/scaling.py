@@ -16,10 +16,10 @@ from tidescale.errors import TidescaleError
 from tidescale.kube.errors import ClusterError
 from tidescale.reconcile.one_pass import Mode
 from tidescale.resources import passes, state
-from tidescale.resources.cli_process import replacing_cli, stop_with_cli
+from tidescale.resources.cli_process import replacing_cli
 from tidescale.resources.deletion import delete_scaling
 from tidescale.resources.notes import leave_successor, sweep_notes
-from tidescale.resources.provider_process import RUN, call, now, say
+from tidescale.resources.provider_process import RUN, call, now, say, set_up
 from tidescale.resources.state import DUE_OUTPUTS, MANIFEST, PASS_OUTPUTS, PREVIEW, SCALING_INPUTS, Props, pick
 
 _numbers = itertools.count(1)
@@ -42,7 +42,7 @@ class ScalingProvider(dynamic.ResourceProvider):
     serialize_as_secret_always = False
 
     def configure(self, req: dynamic.ConfigureRequest) -> None:
-        stop_with_cli()
+        set_up()
         sweep_notes()
 
     def check(self, _olds: Props, news: Props) -> dynamic.CheckResult:
