@@ -146,5 +146,3 @@ class History(RuleBasedStateMachine):
 
 TestHistory = History.TestCase
 TestHistory.settings = settings(derandomize=True, deadline=None, max_examples=200, stateful_step_count=20)
-    derandomize=True, deadline=None, database=None, max_examples=200, stateful_step_count=20
-)
