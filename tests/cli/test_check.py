@@ -119,6 +119,7 @@ def test_a_stack_without_a_config_is_a_wrong_command_line():
 def test_a_config_is_read_however_it_was_saved(encoding):
     Path("prod.yaml").write_text(HEAD)
     assert check_with('{\r\n\t"production-floor": {"floor": 0}\r\n}\r\n'.encode(encoding), "prod.yaml") == 0
+    assert check_with(b'{"production-floor": " Advisory"}', "prod.yaml") == 0
     assert check_with(b"", "prod.yaml") == 1
 
 

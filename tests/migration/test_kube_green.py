@@ -97,3 +97,8 @@ def test_a_sleep_without_a_wake_up_is_not_carried_over_and_what_is_asleep_is_poi
     assert not result.scalers
     assert "spec.wakeUpAt: is missing" in said(result, "not_carried_over")
     assert "only kube-green knows their counts" in said(result, "to_do")
+
+
+@pytest.mark.parametrize("slip", [{"kind": "Sleepinfo"}, {"kind": "SleepInfos"}, {"apiVersion": "kubegreen.com/v1"}])
+def test_a_misspelt_kind_is_not_passed_over_in_silence(slip):
+    assert "is not a SleepInfo of kube-green.com" in said(imported(sleep_info() | slip), "not_carried_over")

@@ -14,9 +14,12 @@ from tidescale.plan.kind import CRON_JOB, DEPLOYMENT, STATEFUL_SET, kind_key
 ROLLOUT = "Rollout.argoproj.io"
 HPA = "HorizontalPodAutoscaler.autoscaling"
 SCALED_OBJECT = "ScaledObject.keda.sh"
+SCALED_JOB = "ScaledJob.keda.sh"
+SLEEP_INFO = "SleepInfo.kube-green.com"
+POD_SCALER = "ScheduledPodScaler.scheduledscaling.int128.github.io"
 WORKLOAD_KINDS = (DEPLOYMENT, STATEFUL_SET, CRON_JOB, ROLLOUT)
 
-_TOOLS_KINDS = ("ScheduledPodScaler", "ScaledObject", "ScaledJob", "SleepInfo")
+_TOOLS_KINDS = (SCALED_OBJECT, SCALED_JOB, SLEEP_INFO, POD_SCALER)
 _TOOLS_ANNOTATIONS = ("downscaler/", "autoscaling.keda.sh/")
 _NAME = re.compile(r"[a-z0-9]([a-z0-9.-]{0,251}[a-z0-9])?")
 
@@ -90,9 +93,10 @@ def scale_target(autoscaler: Manifest) -> tuple[str, str]:
 
 def _manifest(body: Field, namespace: str) -> Manifest | None:
     kind = kind_key(body["kind"].text(), body["apiVersion"].text().rpartition("/")[0])
+    _refuse_near_miss(kind)
     metadata = body["metadata"]
     annotations = metadata["annotations"].texts()
-    needed = kind in (*WORKLOAD_KINDS, HPA, "Namespace", "ConfigMap") or kind.partition(".")[0] in _TOOLS_KINDS
+    needed = kind in (*WORKLOAD_KINDS, HPA, "Namespace", "ConfigMap", *_TOOLS_KINDS)
     if not needed and not any(key.startswith("downscaler/") for key in annotations):
         return None
     name = literal_name(metadata["name"]) if kind in WORKLOAD_KINDS else metadata["name"].text()
@@ -110,6 +114,16 @@ def _manifest(body: Field, namespace: str) -> Manifest | None:
         placed=kind == "Namespace" or bool(metadata["namespace"]),
         body=Field({part: body[part].value for part in ("spec", "status", "data")}),
     )
+
+
+def _refuse_near_miss(kind: str) -> None:
+    """It would otherwise be passed over, like every kind that has nothing to do with a schedule."""
+    name, _, group = kind.partition(".")
+    for known in () if kind in _TOOLS_KINDS else _TOOLS_KINDS:
+        its_name, _, its_group = known.partition(".")
+        # KEDA alone has other kinds.
+        if name.lower() == its_name.lower() or group.lstrip(".") == its_group != "keda.sh":
+            raise InputError(f"is not a {its_name} of {its_group}. Check its kind and its apiVersion.")
 
 
 def _called(raw: Mapping[str, Any], number: int) -> str:

@@ -9,7 +9,7 @@ from tidescale.migration.claims import Claim
 from tidescale.migration.clocks import note_unsteady, their_zone
 from tidescale.migration.fields import Field
 from tidescale.migration.go_cron import GoCron, read_go_cron
-from tidescale.migration.inventory import SCALED_OBJECT, Inventory, Manifest, scale_target
+from tidescale.migration.inventory import SCALED_JOB, SCALED_OBJECT, Inventory, Manifest, scale_target
 from tidescale.migration.notes import Notes
 from tidescale.migration.schedules import rules_of, schedule_of
 from tidescale.migration.scopes import Scope
@@ -25,7 +25,7 @@ _CALENDAR_CYCLE = 28 * 366
 
 def claims(inventory: Inventory, now: datetime, notes: Notes) -> list[Claim]:
     found = []
-    for scaled in inventory.of(SCALED_OBJECT, "ScaledJob.keda.sh"):
+    for scaled in inventory.of(SCALED_OBJECT, SCALED_JOB):
         with notes.isolating(scaled):
             triggers = scaled.body["spec"]["triggers"]
             if not any(trigger["type"].text() == "cron" for trigger in triggers.entries()):

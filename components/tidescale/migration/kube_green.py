@@ -9,7 +9,7 @@ from tidescale.migration.claims import Claim
 from tidescale.migration.clocks import note_unsteady, their_zone, weekly
 from tidescale.migration.fields import Field
 from tidescale.migration.go_cron import read_go_cron
-from tidescale.migration.inventory import Inventory, Manifest, literal_name
+from tidescale.migration.inventory import SLEEP_INFO, Inventory, Manifest, literal_name
 from tidescale.migration.notes import Notes
 from tidescale.migration.schedules import either_way, schedule_of
 from tidescale.migration.scopes import Scope, can_hold, with_labels
@@ -30,7 +30,7 @@ _SWITCHES = (
 
 def claims(inventory: Inventory, now: datetime, notes: Notes) -> list[Claim]:
     found = []
-    for info in inventory.of("SleepInfo.kube-green.com"):
+    for info in inventory.of(SLEEP_INFO):
         with notes.isolating(info):
             if info.body["status"]["operation"].text() == "SLEEP":
                 notes.to_do(

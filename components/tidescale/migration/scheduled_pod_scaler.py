@@ -7,7 +7,7 @@ from tidescale.inputs import shown
 from tidescale.migration.claims import Claim
 from tidescale.migration.clocks import their_zone, unsteady_minutes
 from tidescale.migration.fields import Field
-from tidescale.migration.inventory import Inventory, Manifest
+from tidescale.migration.inventory import POD_SCALER, Inventory, Manifest
 from tidescale.migration.notes import Notes
 from tidescale.migration.schedules import rules_of, schedule_of
 from tidescale.migration.scopes import Scope, with_labels
@@ -20,7 +20,7 @@ TOOL = "scheduled-scaler"
 
 def claims(inventory: Inventory, now: datetime, notes: Notes) -> list[Claim]:
     found = []
-    for scaler in inventory.of("ScheduledPodScaler.scheduledscaling.int128.github.io"):
+    for scaler in inventory.of(POD_SCALER):
         with notes.isolating(scaler):
             found.append(_claim(scaler, inventory, now, notes))
     if found:

@@ -46,8 +46,8 @@ def read_configuration(given: object) -> Configuration:
         values = dict(entry) if isinstance(entry, Mapping) else {LEVEL: entry}
         if LEVEL in values:
             level = values.pop(LEVEL)
-            if isinstance(level, str) and level in _LEVELS:
-                levels |= dict.fromkeys(levels if name == _ALL else [name], _LEVELS[level])
+            if meant := _LEVELS.get(str(level).strip().lower()):
+                levels |= dict.fromkeys(levels if name == _ALL else [name], meant)
             else:
                 problems.append(
                     Problem(f"{shown(level)} is not a level. Write mandatory, advisory or disabled.", (name,))
