@@ -3,7 +3,19 @@
 import random
 from collections.abc import Collection
 
-from benchmarks.capacity.cases import GPU, HOST, REQUIRED, ZONE, Case, Draft, Feature, Json, name_of, new_cluster
+from benchmarks.capacity.cases import (
+    GPU,
+    HOST,
+    REQUIRED,
+    ZONE,
+    Case,
+    Draft,
+    Feature,
+    Json,
+    name_of,
+    new_cluster,
+    template_of,
+)
 
 
 def init_containers(draft: Draft) -> None:
@@ -17,7 +29,10 @@ def limits_only(draft: Draft) -> None:
 
 def pod_resources(draft: Draft) -> None:
     side = draft.dice.choice(("requests", "limits"))
-    draft.spec["resources"] = {side: {"cpu": draft.dice.choice(("1500m", "1900m")), "memory": "2500Mi"}}
+    # The API server refuses less than the containers ask for.
+    least = template_of(draft.workload).requests
+    cpu, memory = max(least["cpu"], draft.dice.choice((1500, 1900))), max(least["memory"], 2500 * 2**20)
+    draft.spec["resources"] = {side: {"cpu": f"{cpu}m", "memory": memory}}
     draft.main["resources"]["requests"].pop(draft.dice.choice(("cpu", "memory")), None)
 
 

@@ -1,11 +1,14 @@
-"""Many seeded runs under faults: python -m tests.faults.soak [--first SEED] [--count N]"""
+"""Many seeded runs under faults: python -m tests.faults.soak [--first SEED] [--count N] [--jobs N]"""
 
 import argparse
+import itertools
+import multiprocessing
 import sys
 import textwrap
 import time
 import traceback
 from collections import Counter
+from concurrent.futures import ProcessPoolExecutor
 
 from tests.faults.scenario import Fault, draw
 from tests.faults.trial import Verdict, proving_ground
@@ -19,17 +22,26 @@ def main():
     parser = argparse.ArgumentParser(prog="python -m tests.faults.soak", description="Seeded runs under faults.")
     parser.add_argument("--first", type=int, default=0, metavar="SEED", help="the first seed (default: 0)")
     parser.add_argument("--count", type=int, default=500, metavar="N", help="how many runs (default: 500)")
+    parser.add_argument("--jobs", type=int, default=1, metavar="N", help="how many sandboxes at once (default: 1)")
     parser.add_argument("--verbose", action="store_true", help="also print each plan, and why passes failed")
     options = parser.parse_args()
-    if options.count < 1:
-        parser.error("--count must be 1 or more")
-    sys.stdout.reconfigure(line_buffering=True)
-    began, results = time.monotonic(), []
-    for scenario, verdict, seconds in _runs(range(options.first, options.first + options.count)):
-        results.append((scenario, verdict))
-        _print_run(scenario, verdict, seconds, options.verbose)
+    if min(options.count, options.jobs) < 1:
+        parser.error("--count and --jobs must be 1 or more")
+    began, seeds = time.monotonic(), range(options.first, options.first + options.count)
+    shares = [seeds[job :: options.jobs] for job in range(options.jobs)]
+    with ProcessPoolExecutor(options.jobs, multiprocessing.get_context("spawn")) as jobs:
+        results = [one for found in jobs.map(_soak, shares, itertools.repeat(options.verbose)) for one in found]
     _print_summary(results, time.monotonic() - began)
     return int(any(verdict.problems for _, verdict in results))
+
+
+def _soak(seeds, verbose):
+    sys.stdout.reconfigure(line_buffering=True)
+    results = []
+    for scenario, verdict, seconds in _runs(seeds):
+        results.append((scenario, verdict))
+        _print_run(scenario, verdict, seconds, verbose)
+    return results
 
 
 def _runs(seeds):
@@ -66,7 +78,7 @@ def _print_summary(results, seconds):
         print(f"| {fault} | {len(met)} | {hits[fault]} | {sum(bool(verdict.problems) for verdict in met)} |")
     through_pulumi = sum(scenario.through_pulumi for scenario, _ in results)
     storms = sum(len(scenario.storms) for scenario, _ in results)
-    failed = [scenario.seed for scenario, verdict in results if verdict.problems]
+    failed = sorted(scenario.seed for scenario, verdict in results if verdict.problems)
     print(f"\n{len(results)} runs in {seconds / 60:.1f} minutes, {through_pulumi} of them through Pulumi.")
     print(f"{sum(len(verdict.failed) for verdict in verdicts)} of {storms} passes under faults ended in an error.")
     print(f"Seeds with a problem: {' '.join(map(str, failed)) or 'none'}.")
