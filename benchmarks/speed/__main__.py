@@ -84,9 +84,11 @@ def _fleet(size: int, rounds: int, peers: list[str]) -> Iterator[Goal]:
 def _many_scalers(rounds: int) -> Goal:
     with Sandbox(nodes=0, controllers=False) as sandbox:
         arena = Arena(sandbox, 200)
-        pair = arena.stack("idle", IDLE), arena.stack("scalers", ONE_EACH)
-        idle, ours = zip(*([arena.run(one, "day") for one in pair] for _ in range(2 * rounds)), strict=True)
+        scalers = arena.stack("scalers", ONE_EACH)
+        three = arena.stack("idle", IDLE), arena.hollow(scalers), scalers
+        idle, hollow, ours = zip(*([arena.run(one, "day") for one in three] for _ in range(2 * rounds)), strict=True)
     _print(200, _QUIET, "idle", idle)
+    _print(200, _QUIET, "hollow, 200 scalers", hollow)
     _print(200, _QUIET, "tidescale, 200 scalers", ours)
     return Goal("200 scalers, no change", _seconds(ours), 3 * _seconds(idle))
 

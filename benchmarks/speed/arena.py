@@ -5,7 +5,7 @@ from base64 import b64decode
 from collections import Counter
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import yaml
@@ -35,6 +35,13 @@ class Nothing(dynamic.ResourceProvider):
 class Idle(dynamic.Resource):
     pass
 Idle(Nothing(), "idle", {})
+"""
+_HOLLOW = """\
+from pulumi import dynamic
+class {}Provider(dynamic.ResourceProvider):
+    serialize_as_secret_always = False
+    def diff(self, *_):
+        return dynamic.DiffResult(changes=False)
 """
 
 
@@ -80,6 +87,20 @@ class Arena:
         pulumi = self.project(name, program)
         timed(pulumi("day", "up", "--yes", "--skip-preview"))
         return Contender(name, lambda phase: pulumi(phase, "refresh", "--yes", "--skip-preview"))
+
+    def hollow(self, stack: Contender) -> Contender:
+        """The same stack, with providers that do nothing in the place of ours: what Pulumi spends on its state."""
+        root = self._sandbox.directory / "hollow"
+        (folder := root / "tidescale" / "resources").mkdir(parents=True)
+        (folder.parent / "__init__.py").touch()
+        for name in ("Binding", "Owner", "Scaling"):
+            (folder / f"{name.lower()}.py").write_text(_HOLLOW.format(name))
+
+        def command(phase: str) -> Command:
+            real = stack.command(phase)
+            return replace(real, env={**real.env, "PYTHONPATH": str(root)})
+
+        return Contender(stack.name, command)
 
     def floor(self) -> Contender:
         env, credential = self._environment("floor"), self._sandbox.directory / "floor.pem"

@@ -221,3 +221,8 @@ def test_after_any_passes_a_repeat_writes_nothing_and_a_release_gives_the_origin
         step = plan_step(scaler(owner=owner, leaving=True), current, None)
         current = step.result if step else current
     assert replace(current, status_is_current=True) == workload(replicas=original)
+
+
+@pytest.mark.parametrize(("rule", "reason"), [(None, "default"), ("office", "rule office"), ("rule 2", "rule 2")])
+def test_the_reason_names_the_rule_once(rule, reason):
+    assert plan_step(replace(scaler(), due=Decision(0, rule, None)), workload(), None).reason == reason

@@ -9,6 +9,11 @@ from tidescale.plan.workload import Namespace, Workload
 from tidescale.schedule import Decision
 
 
+def as_reason(rule: str | None) -> str:
+    """A rule without a name is already called by its position, as in `rule 2`."""
+    return "default" if rule is None else f"rule {rule.removeprefix('rule ')}"
+
+
 @dataclass(frozen=True)
 class Declared:
     """What a component says about the one workload that it creates."""
@@ -52,7 +57,7 @@ class Scaler:
 
     @property
     def reason(self) -> str:
-        return "default" if self.due.rule is None else f"rule {self.due.rule}"
+        return as_reason(self.due.rule)
 
     def local(self, instant: datetime) -> str:
         return instant.astimezone(self.zone).strftime("%a %Y-%m-%d %H:%M %Z")

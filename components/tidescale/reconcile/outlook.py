@@ -7,7 +7,7 @@ from datetime import datetime, timedelta
 from tidescale.capacity import Demand, Snapshot, Template, Verdict, fit_plan
 from tidescale.plan.kind import CRON_JOB
 from tidescale.plan.original import count_due
-from tidescale.plan.scaler import Scaler
+from tidescale.plan.scaler import Scaler, as_reason
 from tidescale.plan.sizing import sized
 from tidescale.plan.step import Action, Step
 from tidescale.schedule import Replicas, Schedule
@@ -96,7 +96,7 @@ class Moment:
         when = "now" if self.at <= first.scaler.now else f"at {first.scaler.local(self.at)}"
         more = [f"and {len(self.lacks) - _NAMED:,} more"] * (len(self.lacks) > _NAMED)
         named = "; ".join([*map(str, self.lacks[:_NAMED]), *more])
-        rule = "default" if first.rule is None else f"rule {first.rule}"
+        rule = as_reason(first.rule)
         return " ".join([f"what is due {when} ({rule}) does not fit: {named}.", *self.caveats])
 
 
