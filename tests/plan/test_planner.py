@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tests.plan.observed import NOW, scaler, workload
-from tidescale import Target
+from tidescale import Decision, Target
 from tidescale.plan.marks import Marks, new_owner_id
 from tidescale.plan.planner import make_plan, plan_step
 from tidescale.plan.scaler import Declared
