@@ -88,8 +88,10 @@ def test_an_interactive_refresh_writes_only_once_confirmed(stack, namespace, awa
 
 
 def test_declined_prompts_leave_nothing_that_makes_a_later_preview_write(stack, namespace, awake):
-    # The variable would skip the preview in a newer CLI, but the sandbox's ignores it and asks.
-    tries = [(["refresh"], {}), (["refresh"], {"PULUMI_OPTION_SKIP_PREVIEW": "true", "TIDESCALE_REFRESH": "apply"})]
+    tries = [(["refresh"], {})]
+    # A newer CLI skips the preview for this variable, and an older one ignores it and asks.
+    if int(stack.run("version").output.split(".")[1]) < 208:
+        tries.append((["refresh"], {"PULUMI_OPTION_SKIP_PREVIEW": "true", "TIDESCALE_REFRESH": "apply"}))
     for arguments, env in [*tries, (["up", "--refresh"], {}), (["destroy", "--refresh"], {})]:
         with stack.on_terminal(*arguments, at=NIGHT, env=env) as terminal:
             terminal.expect_exact("Do you want to perform this")
