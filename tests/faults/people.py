@@ -39,7 +39,7 @@ class People:
                 if not (self._move_ceiling(key, fault) if truth.bounds else self._scale(key, fault, storm)):
                     return False
             except ApiError as error:
-                if error.status != 409:
+                if error.code != 409:
                     raise
                 return False
         self.touched.add(key)
