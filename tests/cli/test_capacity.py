@@ -75,7 +75,7 @@ def test_one_of_a_manifests_workloads_is_chosen_by_name_and_what_a_snapshot_lack
     said = ask("two.yaml", "--name", "db", "--snapshot", "nodes.yaml")
     assert said.startswith("3 more pods of default/statefulset/db fit")
     assert "warning: the snapshot has no pods" in said
-    assert "note: ResourceQuotas could not be read" in said
+    assert "note: No ResourceQuotas were read" in said
 
 
 @pytest.mark.usefixtures("files")

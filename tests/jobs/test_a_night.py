@@ -105,6 +105,7 @@ def test_the_cron_job_sees_a_night_through_under_its_role(pod, sandbox, stack, n
     assert "[the-pods-name]" in output
     assert "warning: tidescale it's" not in output
     assert "tidescale:Owner" not in output
+    assert "no scalers" not in output
     assert [event for event in sandbox.audit(pod.user) if event.code >= 400] == []
 
     # The pod is evicted while web waits for a db that will not become ready.

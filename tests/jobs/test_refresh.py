@@ -1,6 +1,7 @@
 """The messages here are Pulumi's. A real lock, and a real stop, are in test_a_night.py."""
 
 import os
+import subprocess
 from datetime import UTC, datetime, timedelta
 
 import pytest
@@ -67,3 +68,10 @@ def test_another_failure_is_shown_and_not_tried_again(pulumi, capsys):
 def test_a_missing_cli_is_explained(pulumi, capsys):
     assert main(["job", "--run"]) == 1
     assert "Put the Pulumi CLI on the PATH" in capsys.readouterr().err
+
+
+def test_a_run_on_a_stack_without_scalers_says_so(stack):
+    done = subprocess.run(
+        ["tidescale", "job", "--run"], cwd=stack.folder, env=stack.env, capture_output=True, text=True
+    )
+    assert (done.returncode, "warning: the stack has no scalers" in done.stderr) == (0, True), done.stderr

@@ -131,6 +131,11 @@ class Night:
             eventually(lambda path=path, spec=spec: self.api.create(path, {"spec": spec})["status"]["allowed"])
 
 
+def as_after_a_wake(night):
+    """The labels of an autoscaler whose floor was 1."""
+    return {"tidescale/owner": night.name, "tidescale/original": "1-9", "tidescale/applied": "2-9"}
+
+
 def stalled_set(night):
     add_pod(night.place, "db-0", {"app": "db"}, night.add("db", 1, "StatefulSet"), ready=False)
 
@@ -144,7 +149,6 @@ def a_namespace(night):
 
 def one_name_in_a_glob_asleep(night):
     night.add("web", 2)
-    night.autoscale("web")
     return {"due": 0, "events": False, "targets": [{"namespace": f"{night.name}*", "name": "web", "kind": "deploy"}]}
 
 
@@ -160,8 +164,7 @@ def cron_jobs_by_a_namespace_selector(night):
 
 def a_balancer_and_a_former_place(night):
     night.add("front", 1)
-    saved = {"tidescale/owner": night.name, "tidescale/original": "1-9", "tidescale/applied": "2-9"}
-    night.autoscale("front", labels=saved)
+    night.autoscale("front", labels=as_after_a_wake(night))
     service = {"metadata": {"name": "door"}, "spec": {"ports": [{"port": 80}], "clusterIP": "None"}}
     night.api.create(f"/api/v1/namespaces/{night.name}/services", service)
     night.add("left", 0, "StatefulSet")
@@ -180,7 +183,7 @@ def a_custom_kind_under_keda_and_headless_services(night):
         night.add_custom(sandbox.pools, name, {"size": 2})
     pool = {"apiVersion": "example.com/v1", "kind": "Pool"}
     night.add_custom(sandbox.keda, "driven", {"scaleTargetRef": {**pool, "name": "driven"}})
-    night.place.autoscale("scaled", 2, 9, "Pool", pool["apiVersion"])
+    night.place.autoscale("scaled", 2, 9, "Pool", pool["apiVersion"], labels=as_after_a_wake(night))
     night.place.add("db", 2, "StatefulSet")
     sandbox.kruise.add(night.place, "cache", manifest("cache", 3)["spec"])
     data = {name: json.dumps({"headless": {"name": name, "size": 1}}) for name in ("db", "cache")}
@@ -232,10 +235,25 @@ def test_the_role_for_a_namespace(other_sandbox):
 
 def test_the_role_for_one_name_in_a_glob_writes_to_nothing_else(other_sandbox):
     # Where it may not list namespaces, a pass reads the few that it needs.
-    night = check(other_sandbox, one_name_in_a_glob_asleep, ["held until", "2 -> 0"], {("list", "namespaces")})
+    def has_an_effect(right):
+        return (right.verb, right.resource) != ("get", "horizontalpodautoscalers")
+
+    says, refused = ["held until", "2 -> 0"], {("list", "namespaces")}
+    night = check(other_sandbox, one_name_in_a_glob_asleep, says, refused, has_an_effect)
     assert night.place.counts() == {"web": 0}
     writes = [(right.resource, right.name) for right in night.rights if right.verb in ("create", "patch")]
     assert writes == [("deployments", "web")]
+
+
+def test_a_role_that_was_printed_before_a_wake_can_put_the_bounds_back(other_sandbox):
+    def autoscaled(night):
+        night.add("web", 2)
+        night.autoscale("web")
+        return {"due": 0, "targets": [{"namespace": night.name, "name": "web", "kind": "deploy"}]}
+
+    night = Night(other_sandbox, autoscaled)
+    night.api.patch(night.place.autoscaler_path("web"), {"metadata": {"labels": as_after_a_wake(night)}})
+    assert (night.apply().all_failures(), night.place.bounds("web")) == ([], (1, 9))
 
 
 def test_the_role_for_a_namespace_selector(other_sandbox):

@@ -168,6 +168,7 @@ def test_the_example_stack_passes_a_users_copy_of_the_pack(stack):
         stack, "--policy-pack", "policies", "--policy-pack-config", "policies/config.json"
     )
     assert "✅ tidescale@" in output
+    assert "Warning" not in output
     assert reports(output) == []
 
 

@@ -145,14 +145,18 @@ def test_release_puts_everything_back_with_no_scaler_and_exclude_keeps_it_so(bar
     run_pass(7)
     place.api.delete(place.path("gone"))
     person.run("sleep deploy/queue cj/report --for 1h")
-    assert "To keep it off, add --exclude" in person.run("release --all")
+    assert "To keep it off, release them by name with --exclude" in person.run("release --all")
     assert (fleet(), place.bounds("api"), place.bounds("gone")) == ((4, 7, None, 5, False), (3, 8), (2, 5))
     everything = json.loads(place.kubectl("get", "deploy,hpa,cj,pools,scaledobjects", "-o", "json"))["items"]
     assert [key for one in everything for key in one["metadata"].get("labels", {}) if "tidescale" in key] == []
 
-    person.run("release --all --exclude")
     run_pass(0)
-    assert fleet() == (4, 7, None, 5, False)
+    place.add("stranger", 2)
+    person.run("release --all --exclude")
+    assert place.marks("stranger") == {}
+    person.run("release deploy/stranger --exclude")
+    run_pass(0)
+    assert (fleet(), place.counts()["stranger"]) == ((4, 7, None, 5, False), 2)
     assert "it is excluded by tidescale/exclude" in person.run("resume deploy/web", code=1)
 
 

@@ -55,7 +55,7 @@ def caveats(room: Room, admitted: Admitted, members: Members, placement: Placeme
         ("Namespaces' labels", snapshot.namespaces, selects or others.select_namespaces),
     ):
         if objects is None and matter:
-            yield f"{kind} could not be read, and are left out."
+            yield f"No {kind} were read, so any that there are do not count."
 
 
 def _of_template(template: Template) -> Iterator[str]:

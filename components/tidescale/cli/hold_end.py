@@ -40,7 +40,8 @@ def local(instant: datetime, zone: ZoneInfo | None) -> str:
 def unambiguous(end: datetime, now: datetime, zone: ZoneInfo | None) -> str:
     seconds = (end - now).total_seconds()
     left = timedelta(seconds=round(seconds) if seconds < 90 else 60 * round(seconds / 60))
-    return f"{local(end, zone)} ({format_instant(end)}, in {format_duration(left)})"
+    in_utc = f"{format_instant(end)}, " if end.astimezone(zone).utcoffset() else ""
+    return f"{local(end, zone)} ({in_utc}in {format_duration(left)})"
 
 
 def _walls(text: str, today: date) -> list[date]:

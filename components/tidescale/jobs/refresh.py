@@ -12,6 +12,7 @@ from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 
 from tidescale.errors import TidescaleError
+from tidescale.resources.stack_export import export_resources, is_ours
 from tidescale.schedule.durations import format_duration
 
 SCALERS = "**:Scaling::**"
@@ -80,6 +81,10 @@ def refresh_scalers(stack: str | None, lock_wait: timedelta) -> None:
     sys.stderr.write(errors)
     if code:
         raise TidescaleError("The refresh was stopped." if stop.asked else "The refresh failed, as Pulumi says above.")
+    # Afterwards, so that it delays no change.
+    with contextlib.suppress(TidescaleError):
+        if not stop.asked and not any(is_ours(one, "Scaling") for one in export_resources("pulumi", stack)):
+            print("warning: the stack has no scalers. Check --stack, or run `pulumi up`.", file=sys.stderr)
 
 
 @dataclass

@@ -73,7 +73,7 @@ class _Needs:
             yield _need("get", NAMESPACES, EVERYTHING, why, "kube-system")
         for kind, namespace, name in self._workloads():
             yield from self._to_scale(kind, namespace, name)
-            yield from self._for_autoscalers(kind, namespace)
+            yield from self._for_autoscalers(kind, namespace, name)
             yield from self._beside(kind, namespace)
         yield from self._for_targets()
         yield from self._for_balancer()
@@ -105,7 +105,7 @@ class _Needs:
             yield _need("patch", kind, namespace, "Sets the count, and saves the original in a label.", name)
             yield _need("get", kind, namespace, "Reads a workload again that changed just before the write.", name)
 
-    def _for_autoscalers(self, kind: Kind, namespace: str) -> Iterator[_Need]:
+    def _for_autoscalers(self, kind: Kind, namespace: str, name: str) -> Iterator[_Need]:
         schedule = Schedule.model_validate(self.props["schedule"])
         due = [schedule.default, *(rule.replicas for rule in schedule.rules)]
         # At 0 an autoscaler keeps its own bounds, and only KEDA has to be paused.
@@ -125,8 +125,8 @@ class _Needs:
             yield _need("get", autoscaler, namespace, "Reads an autoscaler again after a write that met a change.")
             if written[sort]:
                 yield _need("patch", autoscaler, namespace, "Sets an autoscaler's bounds, or pauses KEDA.")
-            elif self._has_saved_bounds(Place(sort, namespace)):
-                yield _need("patch", autoscaler, namespace, "Gives an autoscaler back the bounds that are saved on it.")
+            elif self._may_have_saved_bounds(Place(sort, namespace), kind, name):
+                yield _need("patch", autoscaler, namespace, "Gives an autoscaler its bounds back, as after a wake.")
 
     def _beside(self, kind: Kind, namespace: str) -> Iterator[_Need]:
         # A Role can grant this for its own namespace.
@@ -166,17 +166,17 @@ class _Needs:
                 yield _need("get", SERVICES, namespace, why, balancer["service"])
                 yield _need("list", PODS, namespace, why)
 
-    def _has_saved_bounds(self, place: Place) -> bool:
-        """From an earlier schedule or from kube-downscaler, where a hold or a failure kept `pulumi up` from them."""
+    def _may_have_saved_bounds(self, place: Place, kind: Kind, name: str) -> bool:
+        """Whatever the schedule, `wake --replicas`, an earlier schedule or kube-downscaler can have moved them."""
         try:
             found = self.cluster.autoscalers(place, 0)
         except ClusterError as error:
             if is_forbidden(error):
                 return False
             raise
-        left = {one.namespace for one in found if one.leftover}
-        inherited = any(reaches(target, namespace, None) is not False for target in self.targets for namespace in left)
-        return inherited or any(one.labels.get(OWNER) == self.props["owner"] for one in found)
+        meant = {one.namespace for one in found if one.target[0] == kind.key and name in (EVERYTHING, one.target[1])}
+        reached = any(reaches(target, namespace, None) is not False for target in self.targets for namespace in meant)
+        return reached or any(one.labels.get(OWNER) == self.props["owner"] for one in found)
 
     def _served(self, key: str) -> Kind | None:
         try:

@@ -149,7 +149,8 @@ class _Planner:
 
     def _release(self) -> Step:
         step = _without_hold(self._step(Action.RELEASE))
-        if self.override.exclude:
+        # A selection must not keep future scalers off every workload that it happens to reach.
+        if self.override.exclude and (self.named or has_our_marks(self.workload)):
             step = replace(step, relabel={**step.relabel, EXCLUDE: "true"})
         if has_our_marks(self.workload):
             step = released(step, self.override.allow_volume_deletion)

@@ -54,7 +54,8 @@ def serve(config: str | os.PathLike[str]) -> None:
 
 
 def _initial(configuration: Configuration) -> dict[str, Any]:
-    settings = configuration.settings.model_dump(mode="json", exclude_none=True)
+    # pydantic warns of a tuple behind a plain validator, though it writes it correctly.
+    settings = configuration.settings.model_dump(mode="json", exclude_none=True, warnings=False)
     return {
         name: {LEVEL: EnforcementLevel(level), **settings.get(name.replace("-", "_"), {})}
         for name, level in configuration.levels.items()

@@ -83,7 +83,7 @@ def _taken_again(steps: list[Step]) -> list[str]:
     owners = sorted({step.workload.owner for step in released if step.workload.owner and not step.workload.stands_in})
     return [
         f"if the scaler {owner} still runs, its next pass takes its workloads again and applies its schedule. "
-        "To keep it off, add --exclude."
+        f"To keep it off, release them by name with --exclude, or label their namespace {EXCLUDE}=true."
         for owner in owners
     ]
 
