@@ -1,3 +1,5 @@
+import signal
+
 import pytest
 
 from tidescale.sandbox import Sandbox
@@ -8,6 +10,11 @@ from tests.harness.namespace import Namespace  # noqa: E402
 from tests.harness.passes import Passes  # noqa: E402
 from tests.harness.pool import Pool  # noqa: E402
 from tests.harness.stack import Stack  # noqa: E402
+
+# Under nohup, or in a script's background, the programs that tests signal would inherit their being ignored.
+for number, usual in ((signal.SIGINT, signal.default_int_handler), (signal.SIGHUP, lambda *_: None)):
+    if signal.getsignal(number) is signal.SIG_IGN:
+        signal.signal(number, usual)
 
 
 @pytest.fixture(scope="session")

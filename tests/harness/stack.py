@@ -18,6 +18,7 @@ WRITES = ("create", "update", "patch", "delete", "deletecollection")
 
 PRELUDE = """\
 import pulumi
+from late import Late
 from tidescale import Rule, Schedule, ScheduledScaler, Target
 
 def by_day(replicas, default):
@@ -25,10 +26,16 @@ def by_day(replicas, default):
     return Schedule(timezone="UTC", default=default, rules=[rule])
 
 OFFICE = by_day("original", default=0)
+"""
+
+# In a module of its own, since Pulumi cannot store a provider from __main__.py on Python 3.15.
+LATE = """\
+import time
+import pulumi
 
 class Echo(pulumi.dynamic.ResourceProvider):
     def create(self, props):
-        __import__("time").sleep(props["later"].get("takes", 0))
+        time.sleep(props["later"].get("takes", 0))
         return pulumi.dynamic.CreateResult("echo", {**props, **props["later"]})
 
 class Late(pulumi.dynamic.Resource):
@@ -71,6 +78,7 @@ class Stack:
             "PULUMI_DISABLE_AUTOMATIC_PLUGIN_ACQUISITION": "true",
         }
         (folder / "Pulumi.yaml").write_text("name: shop\nruntime: python\n")
+        (folder / "late.py").write_text(LATE)
         self.program('ScheduledScaler("staging", schedule=OFFICE, targets=[Target(namespace=NS, name="*")])')
         self.run("stack", "init", "test")
 

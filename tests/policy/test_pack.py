@@ -21,7 +21,7 @@ from tidescale import Listener, ScaledDeployment, ScaledLoadBalancer, ScaledStat
 def either(bad, good):
     return bad if FAILING else good
 
-def scaler(name, schedule, namespace=None, **target):
+def scaler(name, schedule, namespace=None, /, **target):
     ScheduledScaler(name, schedule=schedule, targets=[Target(namespace=namespace or name, **(target or {"name": "x"}))])
 
 def workload(name, replicas=3, cpu="1m", **spec):

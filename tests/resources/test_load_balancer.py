@@ -38,7 +38,7 @@ def objects(namespace, kind):
 
 
 def shown(stack, at=NOON, *flags):
-    command = ["tidescale", "status", "--stack", "test", "--cwd", str(stack.folder), *flags]
+    command = ["tidescale", "status", "--stack", "test", "--cwd", str(stack.folder), "--grace=99d", *flags]
     done = subprocess.run(command, env=stack.environment(at), capture_output=True, text=True)
     assert done.returncode == 0, done.stdout + done.stderr
     return done.stdout

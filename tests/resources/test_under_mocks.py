@@ -4,6 +4,7 @@ import subprocess
 import sys
 
 PROGRAM = """
+import asyncio
 import pulumi
 
 # The mocks run on several threads, whose prints would run into each other.
@@ -18,6 +19,7 @@ class Mocks(pulumi.runtime.Mocks):
     def call(self, args):
         return {}
 
+asyncio.set_event_loop(asyncio.new_event_loop())  # newer Pythons no longer make one unasked
 pulumi.runtime.set_mocks(Mocks(), preview=False)
 import pulumi_kubernetes as k8s
 from tidescale import Listener, ScaledDeployment, ScaledLoadBalancer, ScheduledScaler
