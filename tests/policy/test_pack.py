@@ -62,7 +62,10 @@ scaler("company", OFFICE, "shop", name=either("other", "lonely"))
 
 late = Late(count=3, namespace="later")
 scaler("unknown-count", {"timezone": "UTC", "default": late.count}, either("kube-system", "elsewhere"), name="dns")
-scaler("unknown-place", by_day(either(41, 40), 0), late.namespace)
+# While a scaler's place is unknown, it may be the one that selects `lonely`. So it is in another cluster.
+places = [Target(namespace=place, name="y") for place in (late.namespace, either("kube-system", "elsewhere"))]
+far = pulumi.ResourceOptions(provider=k8s.Provider("far", context="far"))
+ScheduledScaler("unknown-place", schedule=by_day(either(41, 40), 0), targets=places, opts=far)
 hushed = by_day(either(4711, 4), 0).model_dump(mode="json")
 hushed["rules"][0]["name"] = pulumi.Output.secret("hush-rule")
 scaler("secret", hushed, pulumi.Output.secret("hush-place"))
@@ -107,6 +110,7 @@ def test_each_policy_stops_its_mistake_with_no_cluster_in_reach(stack):
         ("replica-ceiling", "secret"): "the details hold a secret",
         ("protected-namespaces", "protected"): "can reach the protected namespace kube-system",
         ("protected-namespaces", "unknown-count"): "can reach the protected namespace kube-system",
+        ("protected-namespaces", "unknown-place"): "can reach the protected namespace kube-system",
         ("load-balancer-availability", "front"): f"is at 0 while its backend 'web' is up, {evening}",
         ("load-balancer-availability", "named"): "its backend 'etcd' is up",
         ("single-owner", "first"): "both select the workloads with name web-1 in namespace shared",

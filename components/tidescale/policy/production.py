@@ -7,7 +7,7 @@ from tidescale.plan.selector import requirements
 from tidescale.plan.target import Target, literal_namespace
 from tidescale.policy.findings import TARGETS
 from tidescale.policy.globs import covers, listed, overlap
-from tidescale.policy.stack import NAME_LABEL, Stack, same, some
+from tidescale.policy.stack import NAME_LABEL, Stack, same
 from tidescale.policy.subjects import Scaler, Workload
 
 
@@ -15,7 +15,7 @@ def doubt(stack: Stack, scaler: Scaler) -> str:
     """Why it cannot be told whether a scaler is in production."""
     if stack.name is None:
         return "no --stack says whether this is production"
-    if scaler.targets is None:
+    if scaler.has_unknown_targets:
         return TARGETS
     return "only the cluster knows whether a target reaches a production namespace"
 
@@ -31,11 +31,9 @@ def holds_scaler(patterns: Sequence[str], stack: Stack, scaler: Scaler) -> bool 
         return None
     if listed(stack.name, patterns):
         return True
-    if scaler.targets is None:
-        own = stack.workload_of(scaler.component)
-        return holds_workload(patterns, stack, own) if own else None
-    counted = (target for target in scaler.targets if target.kind != (CRON_JOB,))
-    return some(_holds_target(patterns, stack, scaler, target) for target in counted)
+    if scaler.has_unknown_targets and (own := stack.workload_of(scaler.component)):
+        return holds_workload(patterns, stack, own)
+    return scaler.has_target(lambda one: one.kind != (CRON_JOB,) and _holds_target(patterns, stack, scaler, one))
 
 
 def _holds_target(patterns: Sequence[str], stack: Stack, scaler: Scaler, target: Target) -> bool | None:

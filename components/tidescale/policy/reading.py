@@ -107,7 +107,7 @@ def _scaler(title: str, component: str | None, is_balancer: bool, sent: Mapping[
     schedule, own, targets = counts.get("schedule"), counts.get("declared", "replicas"), places.get("targets")
     try:
         outlook = outlook_of(Schedule.model_validate(schedule), now) if is_known(schedule) else None
-        read = tuple(map(Target.model_validate, targets)) if is_known(targets) else None
+        read = tuple(map(Target.model_validate, filter(is_known, () if targets is UNKNOWN else targets)))
     except InputError:
         # The program has checked both, and the problems would quote values.
         raise TidescaleError(
@@ -120,6 +120,7 @@ def _scaler(title: str, component: str | None, is_balancer: bool, sent: Mapping[
         cluster=_cluster(connection.get("kubeconfig"), context, cluster),
         outlook=outlook,
         targets=read,
+        has_unknown_targets=not is_known(targets),
         own=_counts(own, own),
         born_at_one=component is not None and own is None,
         is_balancer=is_balancer,

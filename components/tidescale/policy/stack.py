@@ -71,7 +71,7 @@ class Stack:
             return False
         if scaler.component is not None:
             return scaler.component == workload.component
-        found = None if scaler.targets is None else some(self.matches(one, workload) for one in scaler.targets)
+        found = scaler.has_target(lambda one: self.matches(one, workload))
         return every((found, same(scaler.cluster, workload.cluster)))
 
     def selected(self, scaler: Scaler) -> list[Workload]:
@@ -86,13 +86,13 @@ class Stack:
             workload = self.workload_of(scaler.component)
             return [self._member(workload, scaler.own, usual) if workload else Member(None, scaler.own)]
         taken = [workload for workload in self.selected(scaler) if workload.component is None]
-        idle = [one for one in scaler.targets or () if not any(self.matches(one, workload) for workload in taken)]
-        others = len(idle) if scaler.targets else 1
+        idle = [one for one in scaler.targets if not any(self.matches(one, workload) for workload in taken)]
+        others = len(idle) + (scaler.has_unknown_targets or not scaler.targets)
         return [*(self._member(workload, workload.own) for workload in taken), *[Member(None, None)] * others]
 
     def allows_volume_deletion(self, scaler: Scaler, workload: Workload) -> bool | None:
         """The first target that matches decides."""
-        first = next((one for one in scaler.targets or () if self.matches(one, workload) is not False), None)
+        first = next((one for one in scaler.targets if self.matches(one, workload) is not False), None)
         return None if first is None else first.allow_volume_deletion
 
     def reaches(self, target: Target, namespace: str | None, near: Subject) -> bool | None:

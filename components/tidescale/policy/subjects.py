@@ -1,6 +1,6 @@
 """What the rules know about a stack's resources. None stands for a value that is not known yet."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import TypeAlias
 
@@ -26,8 +26,9 @@ class Subject:
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Scaler(Subject):
     outlook: Outlook | None
-    targets: tuple[Target, ...] | None
-    """Empty for a schedule that is judged alone, which stands for one workload."""
+    targets: tuple[Target, ...]
+    """Those that are known. A schedule that is judged alone has none, and stands for one workload."""
+    has_unknown_targets: bool = False
     own: Counts | None = None
     """The count that a component declares."""
     born_at_one: bool = False
@@ -35,6 +36,10 @@ class Scaler(Subject):
     is_balancer: bool = False
     secret_counts: bool = False
     """Whether the secret is in its schedule or its count, and not only in its targets."""
+
+    def has_target(self, test: Callable[[Target], bool | None]) -> bool | None:
+        answers = set(map(test, self.targets))
+        return True if True in answers else None if None in answers or self.has_unknown_targets else False
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

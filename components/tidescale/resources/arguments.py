@@ -1,6 +1,5 @@
 """Checks a component's arguments, at once or as soon as they are known, and gives them their stored form."""
 
-import functools
 import os
 import re
 from collections.abc import Callable, Mapping, Sequence
@@ -29,9 +28,12 @@ def checked_inputs(name: str, **arguments: object) -> Props:
     inputs: Props = {}
     problems: list[Problem] = []
     for argument, value in arguments.items():
-        read = functools.partial(_read, name, argument)
         try:
-            inputs[argument] = _resolved(value).apply(plainly(read)) if is_pending(value) else read(value)
+            if argument == "targets" and isinstance(value, list) and len(value) > 1 and _is_pending_in_preview(value):
+                # One by one, so that a target that is not known yet does not hide the others from the policies.
+                inputs[argument] = [_input(name, (argument, at), _target, one) for at, one in enumerate(value)]
+            else:
+                inputs[argument] = _input(name, (argument,), _READERS[argument], value)
         except InputError as error:
             problems += error.problems
     if problems:
@@ -56,13 +58,18 @@ def plainly(read: Callable[[_Value], _Result]) -> Callable[[_Value], _Result]:
     return run
 
 
-def _read(name: str, argument: str, value: object) -> object:
-    try:
-        return _READERS[argument](value)
-    except InputError as error:
-        raise InputError(
-            replace(problem, file=f"the scaler {name!r}") for problem in under((argument,), error)
-        ) from None
+def _is_pending_in_preview(value: object) -> bool:
+    return is_pending(value) and pulumi.runtime.is_dry_run()
+
+
+def _input(name: str, path: tuple[str | int, ...], reader: Callable[[object], object], value: object) -> object:
+    def read(known: object) -> object:
+        try:
+            return reader(known)
+        except InputError as error:
+            raise InputError(replace(problem, file=f"the scaler {name!r}") for problem in under(path, error)) from None
+
+    return _resolved(value).apply(plainly(read)) if is_pending(value) else read(value)
 
 
 def _resolved(value: object) -> pulumi.Output[Any]:
@@ -84,6 +91,10 @@ def _schedule(value: object) -> object:
     return Schedule.model_validate(value).model_dump(mode="json", exclude_none=True)
 
 
+def _target(value: object) -> object:
+    return Target.model_validate(value).model_dump(mode="json", exclude_none=True)
+
+
 def _targets(value: object) -> object:
     entries = [value] if isinstance(value, Target | Mapping) else value
     if not isinstance(entries, list | tuple):
@@ -94,7 +105,7 @@ def _targets(value: object) -> object:
     problems: list[Problem] = []
     for index, entry in enumerate(entries):
         try:
-            targets.append(Target.model_validate(entry).model_dump(mode="json", exclude_none=True))
+            targets.append(_target(entry))
         except InputError as error:
             problems += under((index,), error)
     if problems:

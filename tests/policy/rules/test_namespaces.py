@@ -44,3 +44,12 @@ def test_a_component_is_judged_by_its_manifest_while_its_targets_are_unknown():
     (violation,) = judge(POLICY, declared("dns", schedule(1), 2, namespace="kube-system")).early
     assert violation.startswith("'dns' is in the protected namespace kube-system.")
     assert outcome(judge(POLICY, declared("dns", schedule(1), 2, namespace=UNKNOWN))) == "not checked"
+
+
+def test_a_target_that_is_not_known_yet_hides_no_other():
+    assert outcome(judge(POLICY, scaler("dns", schedule(1), UNKNOWN, target("kube-system")))) == "fails"
+    assert outcome(judge(POLICY, scaler("dns", schedule(1), UNKNOWN, target("dev")))) == "not checked"
+    assert outcome(judge("production-floor", scaler("shop", schedule(1), UNKNOWN, target("shop-prod")))) == "fails"
+    assert outcome(judge("production-floor", scaler("shop", schedule(1), UNKNOWN, target("dev")))) == "not checked"
+    rivals = scaler("one", schedule(1), target("dev")), scaler("other", schedule(1), UNKNOWN, target("dev"))
+    assert outcome(judge("single-owner", *rivals)) == "fails"

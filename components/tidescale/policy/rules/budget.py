@@ -46,7 +46,7 @@ def replica_hour_budget(scaler: Scaler, stack: Stack, config: AllSettings) -> Fi
 
 
 def _gaps(scaler: Scaler, outlook: Outlook, stack: Stack, needs_requests: bool) -> Findings:
-    if scaler.component is None and (scaler.targets is None or any(map(is_open, scaler.targets))):
+    if scaler.component is None and (scaler.has_unknown_targets or any(map(is_open, scaler.targets))):
         yield NotChecked(scaler, "only the cluster knows how many workloads a target takes")
     for member in stack.members(scaler):
         if any(low != high for low, high in (counts_due(due, member.own) for due in outlook.seconds_a_week)):

@@ -77,13 +77,13 @@ def goes(scaler: Scaler, member: Member) -> str:
 
 def only_suspends(scaler: Scaler) -> bool:
     """A CronJob has no replicas to count."""
-    return bool(scaler.targets) and all(target.kind == (CRON_JOB,) for target in scaler.targets or ())
+    return not scaler.has_unknown_targets and {target.kind for target in scaler.targets} == {(CRON_JOB,)}
 
 
 def _every_case(scaler: Scaler, stack: Stack) -> list[Member]:
     """Each member, also at its autoscaler's bounds. A glob or a selector may take more than the stack declares."""
     members = stack.members(scaler)
     members += [member._replace(own=member.bounds) for member in members if member.bounds]
-    if any(map(is_open, scaler.targets or ())):
+    if any(map(is_open, scaler.targets)):
         members.append(Member(None, None))
     return list(dict.fromkeys(members))

@@ -20,9 +20,9 @@ def protected_namespaces(scaler: Scaler, stack: Stack, config: AllSettings) -> F
         if is_protected(own.namespace, patterns):
             yield Violation(scaler, f"is in the protected namespace {own.namespace}", _FIX, sources=(own,))
         return
-    if scaler.targets is None:
+    if scaler.has_unknown_targets:
         yield NotChecked(scaler, TARGETS)
-    for target in scaler.targets or ():
+    for target in scaler.targets:
         if literal := literal_namespace(target):
             answers: dict[str, bool | None] = {literal: is_protected(literal, patterns)}
         else:

@@ -18,9 +18,8 @@ _CLUSTER = "the cluster is not known yet"
 
 
 def single_owner(scaler: Scaler, stack: Stack, config: AllSettings) -> Findings:
-    if scaler.targets is None and scaler.component is None:
+    if scaler.has_unknown_targets and scaler.component is None:
         yield NotChecked(scaler, TARGETS)
-        return
     selected = stack.selected(scaler)
     for workload in selected:
         if workload.is_reset is None:
@@ -28,7 +27,11 @@ def single_owner(scaler: Scaler, stack: Stack, config: AllSettings) -> Findings:
         elif workload.is_reset and workload.component == scaler.component:
             fix = f"Give {workload} the option ignore_changes=['spec.replicas'], or leave that field out."
             yield Violation(scaler, f"scales {workload}, whose spec.replicas Pulumi would reset", fix, key=workload)
-    if scaler.component is None and any(stack.selects(scaler, one) is None for one in stack.workloads):
+    if (
+        scaler.component is None
+        and scaler.targets
+        and any(stack.selects(scaler, one) is None for one in stack.workloads)
+    ):
         yield NotChecked(scaler, MANIFEST)
 
     # Each pair is judged once, at the later of the two.
@@ -64,8 +67,8 @@ def _shared(scaler: Scaler, other: Scaler, selected: list[Workload], stack: Stac
     for workload in selected:
         if stack.selects(other, workload):
             return str(workload)
-    for ours in scaler.targets or ():
-        for theirs in other.targets or ():
+    for ours in scaler.targets:
+        for theirs in other.targets:
             for inner, outer in ((ours, theirs), (theirs, ours)):
                 if _is_within(inner, outer, stack, scaler):
                     return f"the workloads with {inner}"

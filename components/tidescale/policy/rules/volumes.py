@@ -19,7 +19,7 @@ _FIX = (
 
 def volume_safety(scaler: Scaler, stack: Stack, config: AllSettings) -> Findings:
     settings = config.volume_safety
-    if scaler.targets is None and scaler.component is None:
+    if scaler.has_unknown_targets and scaler.component is None:
         yield NotChecked(scaler, TARGETS)
     if scaler.component is None:
         yield from _out_of_sight(scaler, stack, settings)
@@ -49,7 +49,7 @@ def _out_of_sight(scaler: Scaler, stack: Stack, settings: Volumes) -> Findings:
     at_risk = (one for one in sets if one.deletes_volumes is not False or _quorum(one, settings))
     if scaler.targets and any(stack.selects(scaler, one) is None for one in at_risk):
         yield NotChecked(scaler, MANIFEST)
-    for target in scaler.targets or ():
+    for target in scaler.targets:
         if not any(has_kind(target, kind) for kind in _SETS):
             continue
         if not is_open(target) and any(stack.matches(target, one) is not False for one in stack.workloads):
