@@ -54,7 +54,7 @@ class _Project:
         found = self._sandbox.api.get("/apis/apps/v1/namespaces/staging/deployments/web")["spec"]["replicas"]
         print(f"  {line.partition('  #')[0].strip()[:90]:<90}  exit {done.returncode}, {found} replicas", flush=True)
         if done.returncode or count not in (None, found):
-            sys.exit(f"That should have left {count} replicas, without an error.\n{done.stdout}{done.stderr}")
+            sys.exit(f"That {'failed' if done.returncode else 'left a wrong count'}:\n{done.stdout}{done.stderr}")
 
 
 def _follow_readme(source: str, other_source: str, folder: Path) -> None:
@@ -87,7 +87,8 @@ def _follow_readme(source: str, other_source: str, folder: Path) -> None:
 
 def main() -> None:
     with tempfile.TemporaryDirectory(prefix="tidescale-install-") as temporary:
-        folder, from_git = Path(temporary), f"git+{ROOT.as_uri()}"
+        # An older pip refuses a requirement whose URL has no host.
+        folder, from_git = Path(temporary), f"git+{ROOT.as_uri()}".replace("file://", "file://localhost")
         subprocess.run([sys.executable, "-m", "venv", folder / "builder"], check=True)
         subprocess.run([folder / "builder/bin/pip", "wheel", "-q", "--no-deps", "-w", folder, from_git], check=True)
         wheel = next(folder.glob("*.whl")).as_uri()
