@@ -93,3 +93,13 @@ def test_a_bare_pod_with_a_deployments_labels_is_not_one_of_its_own():
 
 def test_a_vast_count_is_answered():
     assert missing(cluster(node("a")), (template(), 2**31 - 1)) == [2**31 - 5]
+
+
+def test_a_workload_that_its_own_rules_stop_does_not_stop_another_of_its_size():
+    apart = {"podAntiAffinity": {REQUIRED: [{"labelSelector": {"matchLabels": {"app": "web"}}, "topologyKey": HOST}]}}
+    demands = [Demand(template(affinity=apart), 2), Demand(template("api"), 4), Demand(template("job"), 1)]
+    assert [(one.missing, one.reason) for one in fit_plan(cluster(node("a")), demands)] == [
+        (1, "1 didn't match pod anti-affinity rules"),
+        (1, "1 Insufficient cpu"),
+        (1, "1 Insufficient cpu"),
+    ]

@@ -35,6 +35,7 @@ class Placement:
             claims=template.claims,
         )
         self._rules = NodeRules.of(template)
+        self._shape = (self._rules, admitted.footprint.requests, template.ports)
         self._needs = [(name, room.free[name], amount) for name, amount in admitted.footprint.requests.items()]
         self._ledger = room.ledger(template.namespace)
         # The kubelet, which alone judges a pod that names its node, does not look at other pods' labels.
@@ -61,10 +62,12 @@ class Placement:
             or (self._ledger.refusal(storage.charge, None) if storage.charge else None)
             or storage.refusal
         )
-        if self.refusal or (storage.exclusive and self._claim_in_use()):
+        if self.refusal or self._shape in self._room.exhausted or (storage.exclusive and self._claim_in_use()):
             return False
         position = self._queue(storage.walls).best(self._skews, self._accepts)
         if position is None:
+            if not any(self._has_room(at) for at, stop in enumerate(self._fixed_stops()) if not stop):
+                self._room.exhausted.add(self._shape)
             return False
         self._room.take(position, self._pod)
         self._ledger.add(footprint.charge, footprint.traits)
@@ -94,9 +97,11 @@ class Placement:
     @property
     def likeness(self) -> object | None:
         """Equal for two workloads that the same nodes refuse for the same reasons; None if it is like no other."""
+        if self._shape in self._room.exhausted:
+            return self._shape
         if self._neighbours or self._skews or self._storage.exclusive or self._template.ordinals:
             return None
-        return self._rules, self._pod.footprint.requests, self._pod.ports, self._storage.walls
+        return self._shape, self._storage.walls
 
     @property
     def storage_caveats(self) -> Iterable[str]:
@@ -118,12 +123,13 @@ class Placement:
         return self._room.remembered(("groups nodes", key), work_out)
 
     def _accepts(self, position: int) -> bool:
+        return self._has_room(position) and not (self._neighbours and self._neighbours.stop(position))
+
+    def _has_room(self, position: int) -> bool:
         for _, free, amount in self._needs:
             if free[position] < amount:
                 return False
-        if self._pod.ports and self._port_taken(position):
-            return False
-        return not (self._neighbours and self._neighbours.stop(position))
+        return not (self._pod.ports and self._port_taken(position))
 
     def _stops(self, position: int) -> Sequence[str]:
         """The scheduler names the first of its filters that fails, and this is their order."""
