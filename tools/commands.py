@@ -59,7 +59,8 @@ def _test(pytest_args: list[str]) -> int:
     missing = [marker for marker, found in have.items() if not found]
     selection = ["-m", " and ".join(f"not {marker}" for marker in missing)] if missing else []
     failed = []
-    for command in (*_CHECKS, ["pytest", "-n", "2", *selection, *pytest_args]):
+    # Three workers keep two cores busy, as many tests wait for a server.
+    for command in (*_CHECKS, ["pytest", "-n", "3", *selection, *pytest_args]):
         print("$", *command, flush=True)
         if subprocess.call(command):
             failed.append(" ".join(command))

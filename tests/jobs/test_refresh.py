@@ -71,6 +71,8 @@ def test_a_missing_cli_is_explained(pulumi, capsys):
 
 
 def test_a_run_on_a_stack_without_scalers_says_so(stack):
+    stack.program("")
+    stack.up()
     done = subprocess.run(
         ["tidescale", "job", "--run"], cwd=stack.folder, env=stack.env, capture_output=True, text=True
     )

@@ -1,5 +1,6 @@
 """Executes a plan in its order."""
 
+import functools
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -33,9 +34,12 @@ class _Group:
 
 
 def apply_plan(
-    cluster: "Cluster", scaler: Scaler, plan: Plan, plan_again: Callable[[Workload], Step | None]
+    cluster: "Cluster", scaler: Scaler, plan: Plan, plan_again: Callable[[float, Workload], Step | None]
 ) -> list[Step]:
-    """The steps as they were taken. A step that failed, or that others waited for in vain, says so."""
+    """The steps as they were taken. A step that failed, or that others waited for in vain, says so.
+
+    `plan_again` is also given the end of the last wait, however short that was: what it knows must be no older.
+    """
     shared = {name for target in scaler.targets if (name := literal_namespace(target))}
     groups = [_Group(steps[0], steps, written=not any(step.writes for step in steps)) for steps in alike(plan.steps)]
     ordered = len({step.order for step in plan.steps} - {None}) > 1
@@ -44,12 +48,12 @@ def apply_plan(
         for group in groups
         if not group.written
     }
-    waited = False
+    waited_until = 0.0
     with Progress(cluster, len({step.workload.namespace for step in plan.steps})) as progress:
         while waiting:
             free = [group for group, awaited in waiting.items() if all(other.unsettled == [] for other in awaited)]
             if free:
-                _write(cluster, free, plan_again, waited)
+                _write(cluster, free, functools.partial(plan_again, waited_until), waited_until > 0)
                 waiting = {group: awaited for group, awaited in waiting.items() if not group.written}
                 continue
             watched = {
@@ -60,7 +64,7 @@ def apply_plan(
             }
             if not _watch(progress, scaler, watched):
                 progress.wait(_LONGEST_PAUSE)
-                waited = True
+            waited_until = time.monotonic()
     return sorted((step for group in groups for step in group.steps), key=lambda step: str(step.workload))
 
 

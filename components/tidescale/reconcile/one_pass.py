@@ -86,12 +86,12 @@ def _plan_and_apply(
         run.wait_for_others()
         plan = make_plan(scaler, seen, known_peers())
 
-    def plan_again(workload: Workload) -> Step | None:
+    def plan_again(not_before: float, workload: Workload) -> Step | None:
         if workload.stands_in and workload.autoscaler:
             return plan_stray(scaler, workload.autoscaler) if workload.owner == scaler.owner else None
         namespace = seen.namespaces.get(workload.namespace)
-        if namespace is not None and time.monotonic() > observed + _FRESH:
-            namespace = cluster.namespace(namespace.name, time.monotonic() - _FRESH) or namespace
+        if namespace is not None and (since := max(not_before, time.monotonic() - _FRESH)) > observed:
+            namespace = cluster.namespace(namespace.name, since) or namespace
         return plan_step(scaler, workload, namespace, known_peers())
 
     return plan, apply_plan(cluster, scaler, plan, plan_again)
