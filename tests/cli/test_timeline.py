@@ -29,11 +29,16 @@ def timeline(capsys):
     return run
 
 
+def unwrapped(out):
+    """Where a line breaks depends on the length of any path in it."""
+    return " ".join(out.split())
+
+
 def test_the_week_from_today_has_each_change_with_its_rule_and_the_totals(timeline):
     out = timeline(EXAMPLE, "--original", "3").out
 
     lines = [" ".join(line.split()) for line in out.splitlines()]
-    assert "Mon 04 Jan 2027 to Sun 10 Jan 2027, 168 hours, Europe/Berlin" in " ".join(lines)
+    assert "Mon 04 Jan 2027 to Sun 10 Jan 2027, 168 hours, Europe/Berlin" in unwrapped(out)
     assert {"Mon 04 Jan 07:20 original 3 office", "Fri 08 Jan 19:00 0 0 (default)"} <= set(lines)
     # Five days of 11 h 40 min with 3, and three hours with 8.
     assert {"scheduled 199", "always-on 504 61% less", "always-at-peak 1,344 85% less"} <= set(lines)
@@ -54,7 +59,7 @@ def test_a_narrow_terminal_loses_nothing(timeline, monkeypatch):
     out = timeline(EXAMPLE).out
 
     assert max(map(len, out.splitlines())) <= 30
-    assert "Sun 10 Jan 02:00 | 8 | 8 | batch" in " ".join(out.split())
+    assert "Sun 10 Jan 02:00 | 8 | 8 | batch" in unwrapped(out)
 
 
 def test_a_terminal_gets_colour_and_one_without_utf8_gets_ascii():
@@ -189,6 +194,6 @@ def test_a_sleeping_stack_is_priced_by_its_real_originals_and_drawn_without_its_
 
     monkeypatch.setenv("TIDESCALE_KUBECONFIG", str(other_sandbox.kubeconfig_for(stack.user, ("system:masters",))))
     out, err = timeline(*where, "--scaler=sta*", "--against", EXAMPLE, "--cpu-price=1", code=1)
-    assert "the edit changes what is due" in out
+    assert "the edit changes what is due" in unwrapped(out)
     assert "is not the one that this stack recorded" in err
     assert "the saving cannot be estimated" in err
