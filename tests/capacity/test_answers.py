@@ -103,3 +103,15 @@ def test_a_workload_that_its_own_rules_stop_does_not_stop_another_of_its_size():
         (1, "1 Insufficient cpu"),
         (1, "1 Insufficient cpu"),
     ]
+
+
+def test_a_reason_is_that_of_the_room_at_its_own_turn():
+    def sized(name, cpu, memory):
+        return template(name, containers=[container(cpu=cpu, memory=memory)])
+
+    demands = [Demand(sized("web", 5, "9Gi"), 1), Demand(sized("db", 1, "8Gi"), 1), Demand(sized("api", 5, "9Gi"), 1)]
+    assert [one.reason for one in fit_plan(cluster(node("a")), demands)] == [
+        "1 Insufficient cpu",
+        None,
+        "1 Insufficient cpu, 1 Insufficient memory",
+    ]

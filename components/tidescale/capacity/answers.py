@@ -65,6 +65,10 @@ def fit(snapshot: Snapshot, template: Template, limit: int | None = None) -> Ans
     tried = itertools.islice(vacancies, MOST if limit is None else min(limit, MOST))
     stuck = next(itertools.filterfalse(placement.place, tried), None)
     stops = placement.stops(next(vacancies) if stuck is None else stuck)
+    by_node: list[list[str]] = [[] for _ in snapshot.nodes]
+    for reason in sorted(stops):
+        for position in stops[reason]:
+            by_node[position].append(reason)
     return Answer(
         fits=placement.placed.total(),
         nodes={snapshot.nodes[position].name: count for position, count in sorted(placement.placed.items())},
@@ -72,8 +76,8 @@ def fit(snapshot: Snapshot, template: Template, limit: int | None = None) -> Ans
         caveats=tuple(dict.fromkeys(caveats(room, admitted, members, placement, short=stuck is not None))),
         stops={
             node.name: stop
-            for node, found in zip(snapshot.nodes, stops, strict=True)
-            if (stop := ", ".join(sorted(found)) or placement.refusal)
+            for node, found in zip(snapshot.nodes, by_node, strict=True)
+            if (stop := ", ".join(found) or placement.refusal)
         },
         requests={name: amount for name, amount in admitted.footprint.requests.items() if name != "pods"},
     )
@@ -82,8 +86,7 @@ def fit(snapshot: Snapshot, template: Template, limit: int | None = None) -> Ans
 def fit_plan(snapshot: Snapshot, demands: Iterable[Demand]) -> tuple[Verdict, ...]:
     """A verdict for each demand, in their order. They get their room in that order too, within a priority."""
     room = Room(snapshot)
-    full: dict[object, str] = {}
-    bids = [_Bid(room, demand, full) for demand in demands]
+    bids = [_Bid(room, demand) for demand in demands]
     waiting = sorted((bid for bid in bids if bid.missing), key=lambda bid: -bid.priority)
     while waiting:
         # A pod can be waiting for another workload's: to be near it, or for it to even out a spread.
@@ -96,10 +99,9 @@ def fit_plan(snapshot: Snapshot, demands: Iterable[Demand]) -> tuple[Verdict, ..
 class _Bid:
     """One demand's way through a plan. Making it frees what the demand no longer needs."""
 
-    def __init__(self, room: Room, demand: Demand, full: dict[object, str]) -> None:
+    def __init__(self, room: Room, demand: Demand) -> None:
         self._room = room
         self._demand = demand
-        self._full = full
         self._members = Members(room.snapshot, demand.template, demand.replicas)
         for pod in self._members.leaving:
             room.remove(pod)
@@ -124,7 +126,8 @@ class _Bid:
     def place(self) -> bool:
         """Returns whether any pod was placed."""
         placement = Placement(self._room, self._admitted)
-        ordinals = self._demand.template.ordinals
+        template = self._demand.template
+        ordinals = template.ordinals
         independent = ordinals is not None and not ordinals.in_order and bool(ordinals.claims)
         left: list[str] = []
         self._reason = None
@@ -133,7 +136,7 @@ class _Bid:
                 continue
             if not left:
                 self._by_nodes = not placement.refusal
-                self._reason = placement.refusal or self._explain(placement, name)
+                self._reason = placement.refusal or _summary(placement.stops(name), self._room.snapshot, template)
             if not independent:
                 left = self._vacancies[done:]
                 break
@@ -148,19 +151,13 @@ class _Bid:
         estimate = {ORDER: None} if contested and self.missing and self._by_nodes else {}
         return Verdict(self._demand, self.missing, self._reason, tuple(estimate | self._caveats))
 
-    def _explain(self, placement: Placement, name: str) -> str:
-        likeness = placement.likeness
-        if likeness is None or likeness not in self._full:
-            self._full[likeness] = _summary(placement.stops(name), self._room.snapshot, self._demand.template)
-        return self._full[likeness]
 
-
-def _summary(stops: Sequence[Sequence[str]], snapshot: Snapshot, template: Template) -> str:
+def _summary(stops: Mapping[str, Sequence[int]], snapshot: Snapshot, template: Template) -> str:
     if template.node_name and template.node_name not in snapshot.positions:
         return f'node "{template.node_name}" not found'
     counts: Counter[str] = Counter()
-    for stop, count in Counter(itertools.chain.from_iterable(stops)).items():
+    for stop, positions in stops.items():
         # Each node's own stop names its taint. There can be as many taints as nodes.
-        counts[UNTOLERATED if stop.startswith(UNTOLERATED) else stop] += count
+        counts[UNTOLERATED if stop.startswith(UNTOLERATED) else stop] += len(positions)
     ranked = sorted(counts.items(), key=lambda item: (-item[1], item[0]))
     return ", ".join(f"{count} {stop}" for stop, count in ranked) or "no nodes available to schedule pods"

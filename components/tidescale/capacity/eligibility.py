@@ -23,7 +23,15 @@ class NodeRules(NamedTuple):
     def of(cls, template: Template) -> "NodeRules":
         return cls(template.node_name, template.node_selector, template.node_affinity, template.tolerations)
 
-    def stop(self, node: Node) -> str | None:
+    def sift(self, nodes: Sequence[Node]) -> tuple[list[int], dict[str, list[int]]]:
+        """The positions of the nodes that these rules allow, and of those that each reason bars."""
+        allowed: list[int] = []
+        barred: dict[str, list[int]] = {}
+        for position, stop in enumerate(map(self._stop, nodes)):
+            (barred.setdefault(stop, []) if stop else allowed).append(position)
+        return allowed, barred
+
+    def _stop(self, node: Node) -> str | None:
         # A pod that names its node skips the scheduler, and the kubelet minds neither cordons nor NoSchedule.
         if self.node_name and node.name != self.node_name:
             return "didn't match the requested node name"

@@ -2,7 +2,7 @@
 
 import itertools
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator
 from functools import partial
 
 from tidescale.capacity.admission import Admitted
@@ -14,6 +14,7 @@ from tidescale.capacity.room import Room
 from tidescale.capacity.spread import Skew
 from tidescale.capacity.storage import Storage, Wall
 
+_PORT_TAKEN = "didn't have free ports for the requested pod ports"
 _SKEWED = "didn't match pod topology spread constraints"
 _CLAIM_IN_USE = (
     "unavailable due to PersistentVolumeClaim with ReadWriteOncePod access mode already in-use by another pod"
@@ -35,8 +36,10 @@ class Placement:
             claims=template.claims,
         )
         self._rules = NodeRules.of(template)
-        self._shape = (self._rules, admitted.footprint.requests, template.ports)
+        self._allowed, self._barred = room.remembered((NodeRules, self._rules), partial(self._rules.sift, room.nodes))
         self._needs = [(name, room.free[name], amount) for name, amount in admitted.footprint.requests.items()]
+        # Asked first, since a queue finds a full cluster only by taking itself apart, node by node.
+        self._nowhere = next(self._with_resources(self._allowed), None) is None
         self._ledger = room.ledger(template.namespace)
         # The kubelet, which alone judges a pod that names its node, does not look at other pods' labels.
         scheduled = not template.node_name
@@ -62,12 +65,10 @@ class Placement:
             or (self._ledger.refusal(storage.charge, None) if storage.charge else None)
             or storage.refusal
         )
-        if self.refusal or self._shape in self._room.exhausted or (storage.exclusive and self._claim_in_use()):
+        if self.refusal or self._nowhere or (storage.exclusive and self._claim_in_use()):
             return False
         position = self._queue(storage.walls).best(self._skews, self._accepts)
         if position is None:
-            if not any(self._has_room(at) for at, stop in enumerate(self._fixed_stops()) if not stop):
-                self._room.exhausted.add(self._shape)
             return False
         self._room.take(position, self._pod)
         self._ledger.add(footprint.charge, footprint.traits)
@@ -89,19 +90,20 @@ class Placement:
             for _ in range(count):
                 self._room.introduce(pod)
 
-    def stops(self, name: str) -> list[Sequence[str]]:
-        """What keeps that pod off each node."""
+    def stops(self, name: str) -> dict[str, list[int]]:
+        """The nodes that each reason keeps that pod off. The scheduler names only the first filter to fail."""
         self._storage = self._storage_for(name)
-        return [(fixed,) if fixed else self._stops(position) for position, fixed in enumerate(self._fixed_stops())]
-
-    @property
-    def likeness(self) -> object | None:
-        """Equal for two workloads that the same nodes refuse for the same reasons; None if it is like no other."""
-        if self._shape in self._room.exhausted:
-            return self._shape
-        if self._neighbours or self._skews or self._storage.exclusive or self._template.ordinals:
-            return None
-        return self._shape, self._storage.walls
+        found, left = dict(self._barred), self._allowed
+        if self._pod.ports:
+            found[_PORT_TAKEN] = list(filter(self._port_taken, left))
+            left = list(itertools.filterfalse(self._port_taken, left))
+        for resource, free, amount in self._needs:
+            lacking = [position for position in left if free[position] < amount]
+            found["Too many pods" if resource == "pods" else f"Insufficient {resource}"] = lacking
+        for position in self._with_resources(left):
+            if stop := self._stop_despite_room(position):
+                found.setdefault(stop, []).append(position)
+        return {stop: positions for stop, positions in found.items() if positions}
 
     @property
     def storage_caveats(self) -> Iterable[str]:
@@ -123,33 +125,31 @@ class Placement:
         return self._room.remembered(("groups nodes", key), work_out)
 
     def _accepts(self, position: int) -> bool:
-        return self._has_room(position) and not (self._neighbours and self._neighbours.stop(position))
-
-    def _has_room(self, position: int) -> bool:
         for _, free, amount in self._needs:
             if free[position] < amount:
                 return False
-        return not (self._pod.ports and self._port_taken(position))
-
-    def _stops(self, position: int) -> Sequence[str]:
-        """The scheduler names the first of its filters that fails, and this is their order."""
-        node = self._room.nodes[position]
         if self._pod.ports and self._port_taken(position):
-            return ("didn't have free ports for the requested pod ports",)
-        if lacking := [name for name, free, amount in self._needs if free[position] < amount]:
-            return ["Too many pods" if name == "pods" else f"Insufficient {name}" for name in lacking]
+            return False
+        return not (self._neighbours and self._neighbours.stop(position))
+
+    def _with_resources(self, positions: Iterable[int]) -> Iterator[int]:
+        for _, free, amount in self._needs:
+            positions = _having(positions, free, amount)
+        return iter(positions)
+
+    def _stop_despite_room(self, position: int) -> str | None:
+        node = self._room.nodes[position]
         if self._storage.exclusive and self._claim_in_use():
-            return (_CLAIM_IN_USE,)
+            return _CLAIM_IN_USE
         for wall in self._storage.walls:
             if not wall.admits(node):
-                return (wall.reason,)
+                return wall.reason
         for skew in sorted(self._skews, key=lambda skew: self._spread_keys.index(skew.key)):
             if skew.key not in node.labels:
-                return (f"{_SKEWED} (missing required label)",)
+                return f"{_SKEWED} (missing required label)"
             if not skew.allows(node.labels[skew.key]):
-                return (_SKEWED,)
-        stop = self._neighbours.stop(position) if self._neighbours else None
-        return (stop,) if stop else ()
+                return _SKEWED
+        return self._neighbours.stop(position) if self._neighbours else None
 
     @property
     def _spread_keys(self) -> list[str]:
@@ -161,17 +161,11 @@ class Placement:
     def _claim_in_use(self) -> bool:
         return any(self._room.claim_users[claim] > 0 for claim in self._storage.exclusive)
 
-    def _fixed_stops(self) -> list[str | None]:
-        return self._room.remembered((NodeRules, self._rules), lambda: list(map(self._rules.stop, self._room.nodes)))
-
     def _queue(self, walls: tuple[Wall, ...]) -> NodeQueue:
         if walls not in self._queues:
             keys = tuple(skew.key for skew in self._skews)
-            positions = (
-                position
-                for position, stop in enumerate(self._fixed_stops())
-                if not stop and all(wall.admits(self._room.nodes[position]) for wall in walls)
-            )
+            nodes = self._room.nodes
+            positions = (at for at in self._allowed if all(wall.admits(nodes[at]) for wall in walls))
             make = partial(NodeQueue, self._room, positions, keys)
             self._queues[walls] = self._room.remembered((NodeQueue, self._rules, walls, keys), make)
         return self._queues[walls]
@@ -187,3 +181,7 @@ class Placement:
             to_make = (*template.ephemeral_claims, *(one for one in own if f"{one.name}-{name}" not in present))
             self._storages[present] = Storage(self._room, template.namespace, (*template.claims, *present), to_make)
         return self._storages[present]
+
+
+def _having(positions: Iterable[int], free: list[int], amount: int) -> Iterator[int]:
+    return (position for position in positions if free[position] >= amount)

@@ -24,8 +24,6 @@ class Room:
         self.ports = dict(snapshot.ports)
         self.claim_users: Counter[tuple[str, str]] = snapshot.claim_users.copy()
         self.freed = False
-        self.exhausted: set[Hashable] = set()
-        """The shapes of pod for which no node has room any more, whatever else such a pod asks for."""
         self._gone: set[int] = set()
         self._added = PodIndex()
         self._known: dict[Hashable, Any] = {}
