@@ -155,6 +155,27 @@ def test_one_megabyte_is_the_largest_file(read, refusal):
     assert "larger than the limit of 1 MB" in refusal(largest + "x")
 
 
+@pytest.mark.parametrize(
+    ("content", "said"),
+    [
+        (HEAD + "rules:\n" + "- {days: mon, replicas: 1}\n" * 1001, "rules: has more rules than the limit of 1,000"),
+        ("packages:\n" + "- left-pad\n" * 10_000, "has over 10,000 values outside `rules`"),
+    ],
+    ids=["rules", "another file"],
+)
+def test_reading_stops_at_a_limit_and_never_reaches_the_rest(refusal, content, said):
+    message = refusal(content + "- {days: tue}\n- [unclosed\n")
+
+    assert said in message
+    assert "not valid YAML" not in message
+
+
+def test_a_file_may_have_a_thousand_rules_of_many_days_each(read):
+    days = ", ".join(f"2027-03-{day:02}" for day in range(1, 12))
+
+    assert len(read(HEAD + "rules:\n" + f"- {{days: [{days}], replicas: 1}}\n" * 1000).rules) == 1000
+
+
 def test_aliases_count_towards_the_size_of_a_file(refusal):
     levels = [f"l{n}: &l{n} [{', '.join([f'*l{n - 1}'] * 10)}]\n" for n in range(1, 10)]
 

@@ -18,11 +18,10 @@ from tidescale.schedule.instants import check_year
 from tidescale.schedule.pulumi_config import settle_stamps
 from tidescale.schedule.replicas import CHOICES, Bounds, ReplicasField
 from tidescale.schedule.rule import Rule, read_name
+from tidescale.schedule.tree import FEWER_RULES, MOST_RULES
 from tidescale.schedule.wall import to_datetime, to_seconds
 from tidescale.schedule.windows import windows_of
 from tidescale.schedule.zones import load_zone, read_zone
-
-_MOST_RULES = 1000
 
 # The validation context of text that reaches us as it was typed, and not by way of Pulumi config.
 _FROM_FILE = object()
@@ -91,11 +90,8 @@ class Schedule(InputModel):
             return ()
         if not isinstance(value, list | tuple):
             raise InputError(f"must be a list of rules, not {shown(value)}. In YAML, begin each rule with a dash.")
-        if len(value) > _MOST_RULES:
-            raise InputError(
-                f"has {len(value):,} rules, and the limit is {_MOST_RULES:,}. "
-                "Join rules that differ only in their days, or split the schedule."
-            )
+        if len(value) > MOST_RULES:
+            raise InputError(f"has {len(value):,} rules, and the limit is {MOST_RULES:,}. {FEWER_RULES}")
         rules, problems = [], list(_repeated_names(value))
         for index, entry in enumerate(value):
             try:

@@ -15,6 +15,10 @@ from tidescale.errors import InputError, Problem
 from tidescale.inputs import shown
 
 MOST_BYTES = 1_000_000
+MOST_RULES = 1000
+FEWER_RULES = "Join rules that differ only in their days, or split the schedule."
+_MOST_BESIDE_RULES = 10_000
+"""A schedule has about a dozen. The parser is slow, and this spares it most of a file that is something else."""
 _DEEPEST = 20
 _STANDARD_TAGS = {
     f"tag:yaml.org,2002:{name}" for name in ("str", "int", "float", "bool", "null", "timestamp", "map", "seq")
@@ -84,6 +88,7 @@ class _Builder:
         self.problems: list[Problem] = []
         self._events = events
         self._size = size
+        self._beside_rules = 0
         self._anchors: dict[str, tuple[Node, int]] = {}
 
     def only_document(self) -> Node:
@@ -100,6 +105,7 @@ class _Builder:
 
     def _node(self, event: Any, path: _Path) -> Node:
         kind, line = _kind(event), event.start_mark.line + 1
+        self._count(path, line)
         if kind == "Alias":
             return self._alias(event.anchor, line, path)
         if len(path) > _DEEPEST:
@@ -119,6 +125,13 @@ class _Builder:
             written = end.end_mark.index - event.start_mark.index
             self._anchors[event.anchor] = node, written + self._size - size_before
         return node
+
+    def _count(self, path: _Path, line: int) -> None:
+        if path == ("rules", MOST_RULES):
+            self._stop(f"has more rules than the limit of {MOST_RULES:,}. {FEWER_RULES}", line, ("rules",))
+        self._beside_rules += "rules" not in path
+        if self._beside_rules > _MOST_BESIDE_RULES:
+            self._stop(f"has over {_MOST_BESIDE_RULES:,} values outside `rules`. Check that it is a schedule.", line)
 
     def _alias(self, anchor: str, line: int, path: _Path) -> Node:
         if anchor not in self._anchors:
