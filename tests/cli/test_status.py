@@ -43,6 +43,7 @@ def test_it_tells_a_dead_trigger_from_a_hold_a_conflict_and_a_change_that_is_mer
     code, printed = status("2027-01-04T20:10:00Z")
     assert (code, "pending for 1h10m" in printed, "\x1b" in printed) == (0, True, False)
     assert "held by its label" in printed
+    assert "0 is due (default) until Tue 2027-01-05 07:30 UTC" in printed
 
     monkeypatch.setattr(sys.stdout, "isatty", lambda: True)
     stack.env |= {"TERM": "xterm", "NO_COLOR": ""}

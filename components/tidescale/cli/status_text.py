@@ -8,6 +8,8 @@ from typing import Any
 from tidescale.cli.terminal import table
 from tidescale.errors import printable
 from tidescale.schedule.durations import format_duration
+from tidescale.schedule.instants import format_local
+from tidescale.schedule.zones import load_zone
 
 _PLAIN, _BOLD, _RED, _YELLOW = "", "1", "31", "33"
 _HEADINGS = ("workload", "due", "replicas", "ready", "reason", "next change", "notes")
@@ -25,11 +27,11 @@ def status_lines(scalers: Sequence[_Found], now: datetime, grace: timedelta, col
 
 def _lines(scaler: _Found, now: datetime, grace: timedelta) -> Iterator[tuple[str, str]]:
     due = json.dumps(scaler["replicas"]).replace('"', "")
-    until = f" until {scaler['next_change']}" if scaler["next_change"] else ""
+    until = f" until {_local(scaler['next_change'], scaler)}" if scaler["next_change"] else ""
     last = f"last applied {_since(scaler['last_applied'], now)} ago" if scaler["last_applied"] else "never applied"
     yield f"{scaler['name']}: {due} is due ({scaler['rule'] or 'default'}){until}; {last}", _BOLD
     if rows := scaler["workloads"]:
-        lines = table([_HEADINGS, *(_cells(row, now) for row in rows)])
+        lines = table([_HEADINGS, *(_cells(row, scaler, now) for row in rows)])
         yield from zip((f"  {line}" for line in lines), (_PLAIN, *map(_style, rows)), strict=True)
     for key, value in (scaler["load_balancer"] or {}).items():
         if value is not None:
@@ -42,10 +44,11 @@ def _lines(scaler: _Found, now: datetime, grace: timedelta) -> Iterator[tuple[st
         yield f"  overdue: {waiting} waited for more than {format_duration(grace)}. {fix}", _RED
 
 
-def _cells(row: _Found, now: datetime) -> list[object]:
+def _cells(row: _Found, scaler: _Found, now: datetime) -> list[object]:
     name = f"{row['namespace']}/{row['kind'].lower()}/{row['name']}"
     plain = (row[key] for key in ("due", "replicas", "ready", "reason"))
-    return [name, *plain, row["next_change"] or "-", "; ".join(_notes(row, now))]
+    next_change = _local(row["next_change"], scaler) if row["next_change"] else "-"
+    return [name, *plain, next_change, "; ".join(_notes(row, now))]
 
 
 def _notes(row: _Found, now: datetime) -> Iterator[str]:
@@ -67,6 +70,10 @@ def _style(row: _Found) -> str:
     if row["overdue"] or row["reason"] == "failed":
         return _RED
     return _YELLOW if row["pending_since"] or row["held_until"] or row["conflict"] else _PLAIN
+
+
+def _local(instant: str, scaler: _Found) -> str:
+    return format_local(datetime.fromisoformat(instant), load_zone(scaler["timezone"]))
 
 
 def _since(instant: str, now: datetime) -> str:

@@ -7,6 +7,7 @@ from zoneinfo import ZoneInfo
 from tidescale.plan.target import Target, matches, names_one
 from tidescale.plan.workload import Namespace, Workload
 from tidescale.schedule import Decision
+from tidescale.schedule.instants import format_local
 
 
 def as_reason(rule: str | None) -> str:
@@ -60,7 +61,7 @@ class Scaler:
         return as_reason(self.due.rule)
 
     def local(self, instant: datetime) -> str:
-        return instant.astimezone(self.zone).strftime("%a %Y-%m-%d %H:%M %Z")
+        return format_local(instant, self.zone)
 
     def target_for(self, workload: Workload, namespace: Namespace | None) -> Target | None:
         """The first target that takes the workload. One that another controller owns must be named to be taken."""

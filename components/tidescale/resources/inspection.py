@@ -77,6 +77,7 @@ def _described(props: Props, report: Report, grace: timedelta) -> Props:
     rows = list(map(row, steps))
     return {
         "name": scaler.name,
+        "timezone": props["schedule"]["timezone"],
         **outputs.of_due(scaler.due),
         "last_applied": props.get("last_applied"),
         "overdue": sum(one["overdue"] for one in rows),

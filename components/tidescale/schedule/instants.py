@@ -1,7 +1,7 @@
 """Dates, times of day and instants, as people and ISO 8601 spell them."""
 
 import re
-from datetime import UTC, date, datetime, time, timedelta, timezone
+from datetime import UTC, date, datetime, time, timedelta, timezone, tzinfo
 
 from tidescale.errors import InputError
 from tidescale.inputs import shown
@@ -132,6 +132,10 @@ def format_time_of_day(seconds: int) -> str:
 def format_date_time(moment: datetime) -> str:
     """`2027-03-01 06:00`, with seconds and an offset only where there are some."""
     return moment.isoformat(" ", "seconds" if moment.second else "minutes")
+
+
+def format_local(instant: datetime, zone: tzinfo) -> str:
+    return instant.astimezone(zone).strftime("%a %Y-%m-%d %H:%M %Z")
 
 
 def format_instant(instant: datetime) -> str:
