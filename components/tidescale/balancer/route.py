@@ -7,6 +7,7 @@ from urllib.parse import quote
 
 from tidescale.errors import InputError, Problem
 from tidescale.inputs import shown, suggestion, under
+from tidescale.plan.names import LABEL
 from tidescale.schedule.spelling import is_bare_number, tidy
 
 # A backend's addresses must all fit into one DNS answer over UDP. This many take 16 kB for IPv4 and 28 kB for IPv6.
@@ -17,9 +18,8 @@ BALANCES = ("roundrobin", "leastconn", "random", "source")
 _LONGEST_PATH = 1024
 # What RFC 3986 allows in a path and a query, less the apostrophe, which would end HAProxy's quoting.
 _NOT_IN_A_URL = re.compile(r"[^A-Za-z0-9\-._~!$&()*+,;=:@/?%\[\]]|%(?![0-9A-Fa-f]{2})")
-_LABEL = r"[a-z0-9](?:[a-z0-9-]{0,61}[a-z0-9])?"
 # HAProxy takes a name that ends in a number for an address.
-_HOST = re.compile(rf"(?:{_LABEL}\.)*(?=[a-z]){_LABEL}")
+_HOST = re.compile(rf"(?:{LABEL.pattern}\.)*(?=[a-z]){LABEL.pattern}")
 
 
 def read_port(value: object) -> int:

@@ -2,7 +2,6 @@
 
 import argparse
 import json
-import re
 import sys
 from collections.abc import Iterator, Mapping
 from pathlib import Path
@@ -10,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from tidescale.cli import options, terminal
 from tidescale.errors import InputError
+from tidescale.plan.names import LABEL
 
 if TYPE_CHECKING:
     from tidescale.migration.notes import Notes
@@ -57,7 +57,7 @@ def run(args: argparse.Namespace) -> int:
 
 
 def _namespace(text: str) -> str:
-    if not re.fullmatch(r"[a-z0-9]([a-z0-9-]{0,61}[a-z0-9])?", text):
+    if not LABEL.fullmatch(text):
         raise argparse.ArgumentTypeError("is not a namespace's name. Write one like staging.")
     return text
 

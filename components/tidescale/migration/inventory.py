@@ -1,6 +1,5 @@
 """The objects of the user's files that bear on a schedule."""
 
-import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
@@ -10,6 +9,7 @@ from tidescale.inputs import shown
 from tidescale.migration.fields import Field
 from tidescale.migration.notes import Notes
 from tidescale.plan.kind import CRON_JOB, DEPLOYMENT, STATEFUL_SET, kind_key
+from tidescale.plan.names import NAME
 
 ROLLOUT = "Rollout.argoproj.io"
 HPA = "HorizontalPodAutoscaler.autoscaling"
@@ -21,7 +21,6 @@ WORKLOAD_KINDS = (DEPLOYMENT, STATEFUL_SET, CRON_JOB, ROLLOUT)
 
 _TOOLS_KINDS = (SCALED_OBJECT, SCALED_JOB, SLEEP_INFO, POD_SCALER)
 _TOOLS_ANNOTATIONS = ("downscaler/", "autoscaling.keda.sh/")
-_NAME = re.compile(r"[a-z0-9]([a-z0-9.-]{0,251}[a-z0-9])?")
 
 
 @dataclass(frozen=True, slots=True)
@@ -73,7 +72,7 @@ class Inventory:
 
 def literal_name(written: Field) -> str:
     """A target would read other text as a glob or a list."""
-    if not _NAME.fullmatch(written.text()):
+    if not NAME.fullmatch(written.text()):
         raise written.refusal(f"{shown(written.value)} is not a Kubernetes name. Correct it.")
     return written.text()
 

@@ -1,15 +1,14 @@
 """The workloads that a command line names, written as for kubectl."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 from tidescale.errors import InputError
 from tidescale.inputs import shown
 from tidescale.plan.kind import CRON_JOB, DEPLOYMENT, STATEFUL_SET, normal_kind
+from tidescale.plan.names import NAME
 from tidescale.plan.selector import normal_selector
 
-_NAME = re.compile(r"[a-z0-9]([a-z0-9.-]{0,251}[a-z0-9])?")
 WAYS = "Write deploy/web, deploy web api, -l tier=web or --all; a namespace goes after -n."
 USUAL_KINDS = (DEPLOYMENT, STATEFUL_SET, CRON_JOB)
 _NOT_WORKLOADS = {
@@ -41,7 +40,7 @@ def read_selection(
     everything: bool = False,
     everywhere: bool = False,
 ) -> Selection:
-    if namespace is not None and not _NAME.fullmatch(namespace):
+    if namespace is not None and not NAME.fullmatch(namespace):
         raise InputError(f"{shown(namespace)} is not a namespace's name. Give one, or -A for all.")
     kinds, named = _kinds_and_names(words)
     if named and (everything or selector is not None or everywhere):
@@ -68,7 +67,7 @@ def _kinds_and_names(words: Sequence[str]) -> tuple[tuple[str, ...], list[tuple[
         return (), []
     for word in words:
         # As the commands print a workload.
-        if word.count("/") == 2 and all(map(_NAME.fullmatch, word.split("/"))):
+        if word.count("/") == 2 and all(map(NAME.fullmatch, word.split("/"))):
             namespace, _, rest = word.partition("/")
             raise InputError(f"{shown(word)} has its namespace in it. Write {rest} -n {namespace}.")
     if all("/" in word for word in words):
@@ -89,6 +88,6 @@ def _kind(written: str) -> str:
 
 
 def _name(written: str) -> str:
-    if not _NAME.fullmatch(written):
+    if not NAME.fullmatch(written):
         raise InputError(f"{shown(written)} is not a workload's name. {WAYS}")
     return written

@@ -6,10 +6,12 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
+from tidescale.plan.names import NAME
+
 EVERYTHING = "*"
 
 _WORD = r"[A-Za-z0-9]([A-Za-z0-9._-]{0,61}[A-Za-z0-9])?"
-_KEY = re.compile(rf"([a-z0-9]([a-z0-9.-]{{0,251}}[a-z0-9])?/)?{_WORD}")
+_KEY = re.compile(rf"({NAME.pattern}/)?{_WORD}")
 _VALUE = re.compile(rf"({_WORD})?")
 _TOKEN = r"[^\s!=<>(),]"
 _CLAUSE = re.compile(

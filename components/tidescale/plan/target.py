@@ -9,6 +9,7 @@ from pydantic import WrapValidator, model_validator
 
 from tidescale.errors import InputError, Problem
 from tidescale.inputs import InputModel, shown
+from tidescale.plan import names
 from tidescale.plan.kind import DEPLOYMENT, STATEFUL_SET, normal_kind
 from tidescale.plan.marks import OURS
 from tidescale.plan.selector import EVERYTHING, normal_selector, requirements, selects
@@ -24,8 +25,6 @@ class _Output(Protocol):
 _T = TypeVar("_T")
 Input: TypeAlias = _T | Awaitable[_T] | _Output
 
-_NAMESPACE = re.compile(r"[a-z0-9]([a-z0-9-]{0,61}[a-z0-9])?")
-_NAME = re.compile(r"[a-z0-9]([a-z0-9.-]{0,251}[a-z0-9])?")
 _GLOB = re.compile(r"(?=.{1,253}$)([a-z0-9.*?-]|\[!?[a-z0-9.-]+\])+")
 _LARGEST_ORDER = 1_000_000
 _USUAL_KINDS = (DEPLOYMENT, STATEFUL_SET)
@@ -54,14 +53,14 @@ def _pattern(written: object, literal: re.Pattern[str]) -> str:
 def _namespace(written: object) -> str | None:
     if written is None:
         return None
-    pattern = _pattern(written, _NAMESPACE)
+    pattern = _pattern(written, names.LABEL)
     if _is_glob(pattern) and pattern.startswith("kube-"):
         raise ValueError("a glob never matches kube-* namespaces. Name each one that you mean in a target of its own.")
     return pattern
 
 
 def _name(written: object) -> str | None:
-    return None if written is None else _pattern(written, _NAME)
+    return None if written is None else _pattern(written, names.NAME)
 
 
 def _selector(written: object) -> str | None:
@@ -89,7 +88,7 @@ def _kinds(written: object) -> tuple[str, ...]:
 
 
 def _excluded(written: object) -> tuple[str, ...]:
-    return () if written is None else tuple(_pattern(item, _NAME) for item in _texts(written))
+    return () if written is None else tuple(_pattern(item, names.NAME) for item in _texts(written))
 
 
 def _order(written: object) -> int:

@@ -7,7 +7,8 @@ from tidescale.plan.selector import requirements
 from tidescale.plan.target import Target, literal_namespace
 from tidescale.policy.findings import TARGETS
 from tidescale.policy.globs import covers, listed, overlap
-from tidescale.policy.stack import NAME_LABEL, Stack, same
+from tidescale.policy.maybe import same
+from tidescale.policy.stack import NAME_LABEL, Stack
 from tidescale.policy.subjects import Scaler, Workload
 
 

@@ -3,7 +3,6 @@
 A question that hangs on an unknown value is answered with None.
 """
 
-from collections.abc import Iterable
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 from typing import NamedTuple
@@ -11,6 +10,7 @@ from typing import NamedTuple
 from tidescale.plan.kind import DEPLOYMENT, STATEFUL_SET
 from tidescale.plan.selector import requirements
 from tidescale.plan.target import Target, literal_namespace, names_one, reaches
+from tidescale.policy.maybe import every, same
 from tidescale.policy.outlook import Counts
 from tidescale.policy.subjects import Autoscaler, Labels, Namespace, Routes, Scaler, Service, Subject, Workload
 
@@ -150,17 +150,3 @@ def selected_by(selector: str, labels: Labels | None) -> bool | None:
         None if labels is None or labels.get(one.key, "") is None else one.matches(known)
         for one in requirements(selector)
     )
-
-
-def same(one: object, other: object) -> bool | None:
-    return None if one is None or other is None else one == other
-
-
-def every(answers: Iterable[bool | None]) -> bool | None:
-    found = set(answers)
-    return False if False in found else None if None in found else True
-
-
-def some(answers: Iterable[bool | None]) -> bool | None:
-    found = set(answers)
-    return True if True in found else None if None in found else False

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import TypeAlias
 
 from tidescale.plan.target import Target
+from tidescale.policy.maybe import some
 from tidescale.policy.outlook import Counts, Outlook
 
 ClusterKey: TypeAlias = tuple[str, ...]
@@ -38,8 +39,7 @@ class Scaler(Subject):
     """Whether the secret is in its schedule or its count, and not only in its targets."""
 
     def has_target(self, test: Callable[[Target], bool | None]) -> bool | None:
-        answers = set(map(test, self.targets))
-        return True if True in answers else None if None in answers or self.has_unknown_targets else False
+        return some([*map(test, self.targets), None if self.has_unknown_targets else False])
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

@@ -12,7 +12,7 @@ from tidescale.plan.step import Action, Step
 from tidescale.plan.wishes import EXCLUDE, HOLD_UNTIL, read_wishes
 from tidescale.plan.workload import Workload
 from tidescale.reconcile.override_search import Search
-from tidescale.reconcile.report import _bounds, _counts, _grouped
+from tidescale.reconcile.wording import bounds_change, count_change, grouped
 from tidescale.reconcile.write import carry_out
 from tidescale.schedule.instants import format_instant
 
@@ -32,13 +32,13 @@ class Outcome:
     failures: tuple[str, ...]
 
     def all_warnings(self) -> list[str]:
-        return [*self.warnings, *_grouped(self.steps, lambda step: step.warning)]
+        return [*self.warnings, *grouped(self.steps, lambda step: step.warning)]
 
     def all_failures(self) -> list[str]:
-        return [*self.failures, *_grouped(self.steps, lambda step: step.failure)]
+        return [*self.failures, *grouped(self.steps, lambda step: step.failure)]
 
     def left_alone(self) -> list[str]:
-        return _grouped(self.steps, lambda step: step.reason if step.action is Action.SKIP and not step.failure else "")
+        return grouped(self.steps, lambda step: step.reason if step.action is Action.SKIP and not step.failure else "")
 
 
 def apply_override(cluster: "Cluster", override: Override, selection: Selection, dry_run: bool = False) -> Outcome:
@@ -75,7 +75,7 @@ def changes(step: Step) -> str:
     workload = step.workload
     lifts = step.relabel.get(HOLD_UNTIL, "") is None and HOLD_UNTIL in {*workload.labels, *workload.annotations}
     marks = ("hold removed" * lifts, "excluded" * (EXCLUDE in step.relabel))
-    return ", ".join(filter(None, (_counts(step), _bounds(step), *marks)))
+    return ", ".join(filter(None, (count_change(step), bounds_change(step), *marks)))
 
 
 def _taken_again(steps: list[Step]) -> list[str]:

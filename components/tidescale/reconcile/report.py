@@ -1,17 +1,14 @@
 """What a pass did or would do, as data and in words."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 
 from tidescale.balancer.status import Status
-from tidescale.plan.autoscaling import effective
-from tidescale.plan.kind import CRON_JOB
 from tidescale.plan.marks import OWNER
 from tidescale.plan.scaler import Scaler
 from tidescale.plan.step import Action, Step
 from tidescale.plan.workload import Place
-
-_NAMED = 10
+from tidescale.reconcile.wording import bounds_change, count_change, grouped
 
 
 @dataclass(frozen=True)
@@ -61,10 +58,10 @@ class Report:
         return replace(self, applied=True)
 
     def all_failures(self) -> list[str]:
-        return [*self.failures, *_grouped(self.steps, lambda step: step.failure), *self._of_capacity(fails=True)]
+        return [*self.failures, *grouped(self.steps, lambda step: step.failure), *self._of_capacity(fails=True)]
 
     def all_warnings(self) -> list[str]:
-        of_steps = [*_grouped(self.steps, lambda step: step.warning), *_grouped(self.steps, _stall)]
+        of_steps = [*grouped(self.steps, lambda step: step.warning), *grouped(self.steps, _stall)]
         return [*self.warnings, *of_steps, *self._of_capacity(fails=False)]
 
     def _of_capacity(self, fails: bool) -> list[str]:
@@ -78,7 +75,7 @@ class Report:
                 yield f"  {line}"
         for change in self.resized:
             yield f"  {'resized' if self.applied else 'would resize'} {change}"
-        for note in _grouped(self.steps, _why_left):
+        for note in grouped(self.steps, _why_left):
             yield f"  left alone {note}"
         if self.status is not None:
             yield f"  the load balancer is {self.status}{self._tag}"
@@ -116,29 +113,10 @@ class Report:
             verb = "took on" if self.applied else "would take on"
         else:
             verb = "relabelled" if self.applied else "would relabel"
-        pinned = step.action is Action.SCALE and isinstance(self.scaler.due.replicas, int) and _bounds(step)
+        pinned = step.action is Action.SCALE and isinstance(self.scaler.due.replicas, int) and bounds_change(step)
         note = "; a count pins the autoscaler, so use bounds to let it work" if pinned and step.expected else ""
-        what = ", ".join(filter(None, (_counts(step), _bounds(step))))
+        what = ", ".join(filter(None, (count_change(step), bounds_change(step))))
         return f"{verb} {step.workload}: {what} ({step.reason}{note}){self._tag}"
-
-
-def _counts(step: Step) -> str | None:
-    if step.workload.stands_in:
-        return None
-    if step.workload.kind == CRON_JOB:
-        before, after = ("running" if count else "suspended" for count in (step.workload.replicas, step.replicas))
-        return f"{before} -> {after}" if step.change else f"stays {after}"
-    return f"{step.workload.replicas} -> {step.expected}" if step.change else f"stays at {step.replicas}"
-
-
-def _bounds(step: Step) -> str | None:
-    if step.autoscaler is None or step.workload.autoscaler is None:
-        return None
-    before, after = (
-        "paused" if one.paused_at is not None else "{}..{}".format(*effective(one))
-        for one in (step.workload.autoscaler, step.autoscaler)
-    )
-    return None if before == after else f"{step.autoscaler} {before} -> {after}"
 
 
 def _stall(step: Step) -> str | None:
@@ -149,15 +127,3 @@ def _stall(step: Step) -> str | None:
 def _why_left(step: Step) -> str | None:
     quiet = step.action in (Action.SKIP, Action.SPARE) and not (step.writes or step.warning or step.failure)
     return step.reason if quiet else None
-
-
-def _grouped(steps: Iterable[Step], remark: Callable[[Step], str | None]) -> list[str]:
-    """Each remark once, after the workloads that it concerns."""
-    concerned: dict[str, list[str]] = {}
-    for step in steps:
-        if text := remark(step):
-            concerned.setdefault(text, []).append(str(step.workload))
-    return [
-        ", ".join(names[:_NAMED]) + (f" and {len(names) - _NAMED:,} more" if len(names) > _NAMED else "") + f": {text}"
-        for text, names in concerned.items()
-    ]

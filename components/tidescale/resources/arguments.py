@@ -1,7 +1,6 @@
 """Checks a component's arguments, at once or as soon as they are known, and gives them their stored form."""
 
 import os
-import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from datetime import timedelta
@@ -11,13 +10,12 @@ import pulumi
 
 from tidescale.errors import InputError, Problem, TidescaleError
 from tidescale.inputs import shown, under
+from tidescale.plan.names import NAME
 from tidescale.plan.target import Target, is_pending, read_flag
 from tidescale.resources.state import Props
 from tidescale.schedule import Schedule, parse_duration
 from tidescale.schedule.durations import format_duration
 from tidescale.schedule.replicas import read_replicas
-
-_DNS_NAME = re.compile(r"[a-z0-9]([a-z0-9.-]{0,251}[a-z0-9])?")
 
 _Value = TypeVar("_Value")
 _Result = TypeVar("_Result")
@@ -118,7 +116,7 @@ def _duration(value: object) -> str:
 
 
 def read_dns_name(value: object) -> str | None:
-    if value is not None and not (isinstance(value, str) and _DNS_NAME.fullmatch(value)):
+    if value is not None and not (isinstance(value, str) and NAME.fullmatch(value)):
         raise InputError(f"{shown(value)} is not a name. Use lower-case letters, digits, '-' and '.'.")
     return value
 

@@ -10,6 +10,7 @@ import pulumi
 from tidescale.balancer.route import MOST_SLOTS, read_balance, read_health_path, read_mode, read_port
 from tidescale.errors import InputError, Problem
 from tidescale.inputs import shown, under
+from tidescale.plan.names import LABEL
 from tidescale.plan.target import is_pending
 from tidescale.resources.arguments import plainly, read_count, read_dns_name
 from tidescale.resources.declared import DeclaredWorkload
@@ -18,8 +19,7 @@ if TYPE_CHECKING:
     from tidescale.resources.scaled_deployment import ScaledDeployment
     from tidescale.resources.scaled_stateful_set import ScaledStatefulSet
 
-_LABEL = r"[a-z0-9]([a-z0-9-]{0,61}[a-z0-9])?"
-_SERVICE = re.compile(rf"{_LABEL}(\.{_LABEL})?")
+_SERVICE = re.compile(rf"{LABEL.pattern}(\.{LABEL.pattern})?")
 
 
 @dataclass(frozen=True)

@@ -10,6 +10,7 @@ from tidescale.migration.inventory import HPA, ROLLOUT, SCALED_OBJECT, Manifest,
 from tidescale.migration.notes import Notes
 from tidescale.migration.scopes import with_labels
 from tidescale.plan.kind import CRON_JOB, DEPLOYMENT, STATEFUL_SET
+from tidescale.plan.names import LABEL, NAME
 from tidescale.plan.selector import Requirement
 
 KINDS = {
@@ -22,7 +23,7 @@ KINDS = {
 }
 
 _OWN_NAMES = ("py-kube-downscaler", "kube-downscaler", "downscaler")
-_PLAIN_NAME = re.compile(r"\^?([a-z0-9]([a-z0-9-]{0,61}[a-z0-9])?)\$?")
+_PLAIN_NAME = re.compile(rf"\^?({LABEL.pattern})\$?")
 _SYSTEM = re.compile(r"\^?kube-(?![*?{])[^|]*")
 _PLAIN_LABEL = re.compile(r"\^?([\w./-]+)=([\w.-]*)\$?")
 
@@ -49,7 +50,7 @@ class Reach:
 
         # None where a pattern is more than a target can say. No target of ours reaches kube-* by itself.
         self.other_namespaces = _plain([name for name in namespaces if not _SYSTEM.fullmatch(name)])
-        exact = frozenset(name for name in names if re.fullmatch(r"[a-z0-9]([a-z0-9.-]{0,251}[a-z0-9])?", name))
+        exact = frozenset(filter(NAME.fullmatch, names))
         self.other_names = _plain(names) if self._is_go else exact
         self.selectors = _selectors(labels)
 

@@ -3,10 +3,11 @@
 from collections.abc import Iterator
 
 from tidescale.policy.findings import MANIFEST, ORIGINAL, SCHEDULE, Findings, NotChecked, Violation
+from tidescale.policy.maybe import every, same
 from tidescale.policy.outlook import Outlook, counts_due
 from tidescale.policy.rules.limits import under_floor_in_production
 from tidescale.policy.settings import AllSettings
-from tidescale.policy.stack import Stack, every, same
+from tidescale.policy.stack import Stack
 from tidescale.policy.subjects import Scaler, Service, Subject, Workload
 from tidescale.schedule.turns import Turn
 

@@ -4,8 +4,9 @@ from tidescale.plan.selector import requirements
 from tidescale.plan.target import Target, literal_namespace
 from tidescale.policy.findings import TARGETS, Findings, NotChecked, Violation
 from tidescale.policy.globs import covers, listed, overlap
+from tidescale.policy.maybe import same
 from tidescale.policy.settings import AllSettings
-from tidescale.policy.stack import NAME_LABEL, Stack, same, selected_by
+from tidescale.policy.stack import NAME_LABEL, Stack, selected_by
 from tidescale.policy.subjects import Scaler
 
 _ALWAYS = "kube-system"

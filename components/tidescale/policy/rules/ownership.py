@@ -9,9 +9,10 @@ from tidescale.plan.wishes import EXCLUDE
 from tidescale.policy import production
 from tidescale.policy.findings import MANIFEST, TARGETS, Findings, NotChecked, Violation
 from tidescale.policy.globs import covers, listed, overlap
+from tidescale.policy.maybe import same, some
 from tidescale.policy.rules.namespaces import is_protected
 from tidescale.policy.settings import AllSettings
-from tidescale.policy.stack import Stack, same, some
+from tidescale.policy.stack import Stack
 from tidescale.policy.subjects import Scaler, Workload
 
 _CLUSTER = "the cluster is not known yet"
