@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 
+from tests.harness.namespace import eventually
 from tests.harness.stack import MORNING, NIGHT
 from tidescale.resources.state import FORMAT
 
@@ -19,14 +20,26 @@ def load(stack, export):
     stack.run("stack", "import", "--file", "export.json")
 
 
-@pytest.mark.parametrize("number", range(1, FORMAT + 1))
-def test_a_stack_of_each_format_refreshes_updates_without_a_change_and_releases(stack, new_namespace, number):
-    stored = json.loads((FORMATS / f"{number}.json").read_text())
-    namespace = new_namespace(f"format-{number}")
-    for workload in stored["workloads"]:
-        namespace.add(**workload)
-    stack.program(stored["program"])
-    load(stack, stored["export"])
+@pytest.fixture(params=range(1, FORMAT + 1))
+def restore(request, stack, new_namespace):
+    def of(subject=None):
+        number = request.param
+        stored = json.loads((FORMATS / (f"{number}-{subject}.json" if subject else f"{number}.json")).read_text())
+        namespace = new_namespace(f"{subject or 'format'}-{number}")
+        for workload in stored.get("workloads", ()):
+            namespace.add(**workload)
+        if "objects" in stored:
+            items = {"apiVersion": "v1", "kind": "List", "items": stored["objects"]}
+            namespace.kubectl("create", "-f", "-", stdin=json.dumps(items))
+        stack.program(stored["program"])
+        load(stack, stored["export"])
+        return namespace
+
+    return of
+
+
+def test_a_stack_of_each_format_refreshes_updates_without_a_change_and_releases(stack, restore):
+    namespace = restore()
 
     stack.refresh(at=NIGHT)
     assert stack.writes() == []
@@ -38,19 +51,31 @@ def test_a_stack_of_each_format_refreshes_updates_without_a_change_and_releases(
 
 
 @pytest.mark.plugin
-@pytest.mark.parametrize("number", range(1, FORMAT + 1))
-def test_declared_workloads_of_each_format_wake_and_are_not_replaced(stack, new_namespace, number):
-    stored = json.loads((FORMATS / f"{number}-declared.json").read_text())
-    namespace = new_namespace(f"declared-{number}")
-    namespace.kubectl(
-        "create", "-f", "-", stdin=json.dumps({"apiVersion": "v1", "kind": "List", "items": stored["objects"]})
-    )
-    stack.program(stored["program"])
-    load(stack, stored["export"])
+def test_declared_workloads_of_each_format_wake_and_are_not_replaced(stack, restore):
+    namespace = restore("declared")
 
     stack.refresh(at=MORNING)
     assert (namespace.counts(), namespace.bounds("web")) == ({"web": 5, "db": 4}, (5, 8))
     stack.up("--expect-no-changes", at=MORNING)
+
+
+@pytest.mark.plugin
+def test_a_load_balancer_of_each_format_grows_and_is_not_replaced(stack, restore):
+    namespace = restore("balancer")
+
+    stack.refresh(at=MORNING)
+    # Its status is stored too, and an `up` counts a newer one as a change.
+    eventually(lambda: namespace.kubectl("get", "deploy", "-o=jsonpath={..readyReplicas}") == "4")
+    stack.refresh(at=MORNING)
+    stack.up("--expect-no-changes", at=MORNING)
+
+
+def test_a_scaler_of_each_format_goes_on_checking_capacity(stack, restore):
+    namespace = restore("capacity")
+    namespace.kubectl("create", "quota", "small", "--hard=pods=2")
+
+    assert "exceeded quota: small" in stack.refresh(at=MORNING, fails=True).diagnostics
+    assert namespace.counts() == {"web": 3}
 
 
 def test_a_later_format_is_refused_before_any_request(stack):
