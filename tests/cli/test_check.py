@@ -91,13 +91,24 @@ def test_the_config_sets_each_policys_level(capsys, config, code, levels):
     [
         (["web.yaml"], 0),
         (["web-prod.yaml"], 1),
+        (["web.prod.yaml"], 1),
+        (["schedules/prod/eu/web.yaml"], 1),
+        (["schedules/products/web.yaml"], 0),
         (["-s", "acme/shop/prod", "web.yaml"], 1),
         (["-s", "dev", "web-prod.yaml"], 0),
     ],
 )
 def test_production_is_told_from_the_stack_or_else_from_the_files_name(arguments, code):
+    Path(arguments[-1]).parent.mkdir(parents=True, exist_ok=True)
     Path(arguments[-1]).write_text(HEAD)
     assert check_with({}, *arguments) == code
+
+
+def test_a_folder_above_the_project_does_not_make_it_production(monkeypatch):
+    Path("prod").mkdir()
+    monkeypatch.chdir("prod")
+    Path("web.yaml").write_text(HEAD)
+    assert check_with({}, str(Path("web.yaml").absolute())) == 0
 
 
 def test_a_file_that_may_be_productions_does_not_pass_the_floor_in_silence(capsys):
@@ -134,6 +145,8 @@ def test_a_config_is_read_however_it_was_saved(encoding):
         ({"protected-namespaces": {"namespaces": "a"}}, "namespaces: must be a list"),
         ({"protected-namespaces": {"namespaces": ["a, b"]}}, "'a, b', which no stack or namespace can match"),
         ({"production-floor": {"production": ["acme/shop/live"]}}, "which no stack or namespace can match"),
+        ({"production-floor": {"production": ["!prod-demo"]}}, "production: matches nothing"),
+        ({"flapping": {"exempt": ["!web"]}}, "exempt: matches nothing"),
         ({"production-floor": {"production": ["^prod.*$"]}}, "which no stack or namespace can match"),
         ({"volume-safety": {"quorum": {"db": "most"}}}, "volume-safety.quorum.db: 'most' is not a count"),
         ({"replica-hour-budget": {"cpu_hours": "1e999"}}, "is not a number of hours"),

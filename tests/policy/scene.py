@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 from tidescale import Schedule, Target
 from tidescale.plan.marks import DECLARED_BY
 from tidescale.policy.configuration import read_configuration
-from tidescale.policy.reading import SCALING, Resource, read_subject
+from tidescale.policy.reading import OWNER, SCALING, Resource, read_subject
 from tidescale.policy.review import Review
 
 NOW = datetime(2027, 1, 4, 12, tzinfo=UTC)
@@ -57,7 +57,8 @@ def declared(name, due, replicas, kind="Deployment", namespace="staging", parent
     parent = parent or f"Scaled{kind}"
     inputs = {"schedule": due, "targets": targets, "declared": {"replicas": replicas}}
     made = workload(name, 0, kind, namespace=namespace, parent=parent, labels={DECLARED_BY: UNKNOWN}, **fields)
-    return [made, Resource(urn(SCALING, name, parent), inputs)]
+    intent = {"intended_schedule": due, "intended_replicas": replicas, "intended_namespace": namespace}
+    return [Resource(urn(OWNER, name, parent), intent), made, Resource(urn(SCALING, name, parent), inputs)]
 
 
 def balancer(name, due, backend=None, host=None, **fields):
@@ -67,7 +68,8 @@ def balancer(name, due, backend=None, host=None, **fields):
     services = [thing("core/v1:Service", f"{name}-80", spec, parent=parent)] if backend else []
     config = f"    server-template pod 32 {host}.staging.svc.cluster.local:80 check" if host else UNKNOWN
     routes = Resource(urn("kubernetes:core/v1:ConfigMap", name, parent), {"data": {"haproxy.cfg": config}})
-    return [*services, routes, *declared(name, due, 2, parent=parent, **fields)]
+    owner, *rest = declared(name, due, 2, parent=parent, **fields)
+    return [owner, *services, routes, *rest]
 
 
 @dataclass

@@ -66,6 +66,11 @@ scaler("unknown-count", {"timezone": "UTC", "default": late.count}, either("kube
 places = [Target(namespace=place, name="y") for place in (late.namespace, either("kube-system", "elsewhere"))]
 far = pulumi.ResourceOptions(provider=k8s.Provider("far", context="far"))
 ScheduledScaler("unknown-place", schedule=by_day(either(41, 40), 0), targets=places, opts=far)
+ScheduledScaler("unknown-name", schedule=OFFICE, opts=far,
+                targets=[Target(namespace=either("kube-system", "apart"), name=late.namespace)])
+rush = {"days": "mon-fri", "start": "07:30", "end": "19:00", "replicas": late.count}
+ScaledDeployment("unknown-rule", schedule={"timezone": "UTC", "default": either(41, 40), "rules": [rush]},
+                 **workload("unknown-rule"))
 hushed = by_day(either(4711, 4), 0).model_dump(mode="json")
 hushed["rules"][0]["name"] = pulumi.Output.secret("hush-rule")
 scaler("secret", hushed, pulumi.Output.secret("hush-place"))
@@ -107,6 +112,8 @@ def test_each_policy_stops_its_mistake_with_no_cluster_in_reach(stack):
         ("production-floor", "floor"): f"goes to 1, under the floor of 2 in production, {evening}",
         ("replica-ceiling", "ceiling"): "has a bound of 41, over the ceiling of 40",
         ("replica-ceiling", "unknown-place"): "goes to 41",
+        ("replica-ceiling", "unknown-rule"): f"goes to 41, over the ceiling of 40, {evening}",
+        ("protected-namespaces", "unknown-name"): "can reach the protected namespace kube-system",
         ("replica-ceiling", "secret"): "the details hold a secret",
         ("protected-namespaces", "protected"): "can reach the protected namespace kube-system",
         ("protected-namespaces", "unknown-count"): "can reach the protected namespace kube-system",
@@ -137,7 +144,7 @@ def test_the_near_twins_pass_and_what_is_unknown_is_one_notice_that_never_blocks
     output = preview_without_a_cluster(stack, *PACK, config=CONFIG)
     ((level, policy, notice),) = reports(output)
     assert (level, policy) == ("advisory", "not-checked")
-    assert "not checked for 'unknown-count', as the schedule is not known yet" in notice
+    assert "not checked for 'unknown-count', 'unknown-rule', as a count in the schedule is not known yet" in notice
     assert "not checked for 'unknown-place', as the targets are not known yet" in notice
     assert "production-floor: not checked for 'floor', as only the cluster knows the original count" in notice
     assert "tidescale policies: TIDESCALE_NOW is set" in output
@@ -162,6 +169,38 @@ def test_a_mandatory_violation_stops_up_before_any_write_even_without_a_preview(
     stack.up(*PACK, at=NIGHT, fails=True)
     assert namespace.counts() == {"web": 2}
     assert stack.resources()[0]["outputs"]["schedule"]["default"] == 2
+
+
+@pytest.mark.plugin
+@pytest.mark.parametrize(
+    ("stack_name", "config"), [("shop-prod", {}), ("shop-dev", {"volume-safety": {"quorum": 2}})], ids=["owner", "set"]
+)
+def test_a_declared_workload_is_not_written_when_it_breaks_a_policy(stack, namespace, stack_name, config):
+    program = """
+        import pulumi_kubernetes as k8s
+        from tidescale import ScaledStatefulSet
+        pod = {{"metadata": {{"labels": {{"app": "db"}}}}, "spec": {{"containers": [{{"name": "a", "image": "a"}}]}}}}
+        spec = {{"replicas": 3, "selector": {{"match_labels": {{"app": "db"}}}}, "template": pod, "service_name": "db"}}
+        metadata = {{"name": "db", "namespace": NS, "annotations": {{"pulumi.com/skipAwait": "true"}}}}
+        {}("db", metadata=metadata, spec=spec, {})
+    """
+    plain = program.format("k8s.apps.v1.StatefulSet", "")
+    (stack.folder / "config.json").write_text(json.dumps(config))
+    stack.run("stack", "init", stack_name)
+    stack.program(plain)
+    stack.up()
+    before = namespace.kubectl("get", "sts/db", "-o=jsonpath={.metadata.uid} {.metadata.labels} {.spec.replicas}")
+
+    stack.program(program.format("ScaledStatefulSet", "schedule=by_day(3, 0)"))
+    options = ("--skip-preview", *PACK, "--policy-pack-config", "config.json")
+    assert "[mandatory]" in stack.run("up", "--yes", *options, at=NIGHT, fails=True).output
+
+    # Had it moved into the component, taking the edit back would delete it.
+    stack.program(plain)
+    stack.up()
+    assert (
+        namespace.kubectl("get", "sts/db", "-o=jsonpath={.metadata.uid} {.metadata.labels} {.spec.replicas}") == before
+    )
 
 
 @pytest.mark.plugin

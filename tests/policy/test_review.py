@@ -3,7 +3,19 @@ import sys
 
 import pytest
 
-from tests.policy.scene import EVENING, UNKNOWN, by_day, declared, judge, scaler, schedule, secret, target, workload
+from tests.policy.scene import (
+    EVENING,
+    UNKNOWN,
+    by_day,
+    declared,
+    judge,
+    outcome,
+    scaler,
+    schedule,
+    secret,
+    target,
+    workload,
+)
 from tidescale import TidescaleError
 
 EVERYTHING = {"all": "mandatory", "replica-hour-budget": {"replica_hours": 1}}
@@ -43,6 +55,58 @@ def test_a_secret_count_is_not_shown_through_the_scaler_that_takes_it():
 def test_a_secret_that_no_rule_reads_hides_nothing():
     web = declared("web", by_day(3, 0), 3, container={"env": [{"value": secret("hush")}]})
     assert EVENING in judge("production-floor", web, stack="prod").violations[0]
+
+
+def test_secret_containers_hide_only_what_is_added_up_from_them():
+    pod = {"spec": {"containers": secret([{"resources": {"requests": {"cpu": "4711m"}}}])}}
+    both = (workload("web", 3, spec={"template": pod}), scaler("staging", by_day(3, 0), target(name="web")))
+    assert EVENING in judge("production-floor", *both, stack="prod").violations[0]
+    assert "hold a secret" in judge("replica-hour-budget", *both, cpu_hours=1).violations[0]
+
+
+@pytest.mark.parametrize(
+    ("policy", "fields", "options", "seen"),
+    [
+        ("production-floor", {}, {"stack": "prod"}, 1),
+        ("production-floor", {"namespace": "shop-prod"}, {}, 1),
+        ("protected-namespaces", {"namespace": "kube-system"}, {}, 1),
+        ("replica-ceiling", {}, {"ceiling": 2}, 1),
+        ("volume-safety", {"kind": "StatefulSet"}, {"quorum": 2}, 2),
+    ],
+)
+def test_a_component_is_stopped_no_later_than_at_its_workload_and_only_once(policy, fields, options, seen):
+    resources = declared("web", by_day(3, 0), 3, **fields)
+    assert len(judge(policy, resources[:seen], **options).early) == 1
+    assert len(judge(policy, resources, **options).violations) == 1
+
+
+def test_an_unknown_count_leaves_the_others_to_be_checked():
+    def verdict(policy, default, **options):
+        due = by_day(1, default)
+        due["rules"][0]["replicas"] = UNKNOWN
+        return judge(policy, declared("web", due, 3), stack="prod", **options)
+
+    assert EVENING in verdict("production-floor", 1).violations[0]
+    assert EVENING in verdict("replica-ceiling", 101).violations[0]
+    assert verdict("replica-hour-budget", 2, replica_hours=200).violations
+    for passed in (
+        verdict("production-floor", 2),
+        verdict("replica-ceiling", 2),
+        verdict("replica-hour-budget", 2, replica_hours=230),
+        verdict("flapping", 2, interval="12h"),
+    ):
+        assert (passed.violations, passed.unchecked) == ([], ["a count in the schedule is not known yet"])
+
+
+@pytest.mark.parametrize("unknown", ["name", "selector", "exclude"])
+def test_a_target_of_which_only_the_place_is_known_is_judged_by_that(unknown):
+    def verdict(policy, namespace):
+        return judge(policy, scaler("a", by_day(3, 0), {"namespace": namespace, unknown: UNKNOWN}))
+
+    assert "has a target that can reach" in verdict("protected-namespaces", "kube-system").violations[0]
+    assert EVENING in verdict("production-floor", "shop-prod").violations[0]
+    assert outcome(verdict("protected-namespaces", "dev")) == outcome(verdict("production-floor", "dev")) == "passes"
+    assert outcome(verdict("single-owner", "dev")) == outcome(verdict("production-floor", UNKNOWN)) == "not checked"
 
 
 def test_a_secret_that_is_unknown_is_not_checked():

@@ -50,7 +50,7 @@ def add_to(commands: "argparse._SubParsersAction[argparse.ArgumentParser]") -> N
     parser.add_argument(
         "-s",
         "--stack",
-        help="the stack's name, from which the policies tell production (without it, from a name such as prod.yaml)",
+        help="the stack's name, from which the policies tell production (without it, from a path such as prod/a.yaml)",
     )
     parser.add_argument("--json", action="store_true", help="print a list with each file's name, ok and problems")
     parser.set_defaults(run=run)

@@ -25,6 +25,9 @@ class _Output(Protocol):
 _T = TypeVar("_T")
 Input: TypeAlias = _T | Awaitable[_T] | _Output
 
+WHERE = ("namespace", "namespace_selector", "kind")
+"""The fields of a target that say which lists it looks at."""
+
 _GLOB = re.compile(r"(?=.{1,253}$)([a-z0-9.*?-]|\[!?[a-z0-9.-]+\])+")
 _LARGEST_ORDER = 1_000_000
 _USUAL_KINDS = (DEPLOYMENT, STATEFUL_SET)

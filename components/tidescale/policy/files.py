@@ -1,5 +1,6 @@
 """The policies that need only a schedule, applied to a schedule file."""
 
+import os
 from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
@@ -30,7 +31,8 @@ def judge_file(path: str, stack: str | None, configuration: Configuration, now: 
         # A stack's full name begins with its organization and project.
         stack = stack.rpartition("/")[2]
     else:
-        stack = title if listed(title, configuration.settings.production_floor.production) else None
+        production = configuration.settings.production_floor.production
+        stack = next((name for name in _names_in(path) if listed(name, production)), None)
     document = load_file(path)
     outlook = outlook_of(read_document(Schedule, document), now)
     review = Review(stack, configuration, [policy for policy in POLICIES if not policy.needs_stack])
@@ -41,3 +43,10 @@ def judge_file(path: str, stack: str | None, configuration: Configuration, now: 
         remarks.append(Remark(policy, configuration.levels[policy], problem))
     remarks += (Remark(policy, NOT_CHECKED, Problem(f"{why}.", file=path)) for policy, why, _ in review.not_checked())
     return remarks
+
+
+def _names_in(path: str) -> list[str]:
+    """Each part of the file's name, and its folders. Those above the working directory say nothing about it."""
+    file, here = Path(os.path.abspath(path)), Path.cwd()
+    folders = file.parent.relative_to(here).parts if file.is_relative_to(here) else (file.parent.name,)
+    return [file.stem, *file.stem.split("."), *folders]

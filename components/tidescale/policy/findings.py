@@ -5,12 +5,19 @@ from dataclasses import dataclass
 from typing import TypeAlias
 
 from tidescale.errors import printable
+from tidescale.policy.outlook import Outlook
 from tidescale.policy.subjects import Scaler, Subject
 
 ORIGINAL = "only the cluster knows the original count"
 SCHEDULE = "the schedule is not known yet"
+COUNT = "a count in the schedule is not known yet"
 TARGETS = "the targets are not known yet"
 MANIFEST = "part of a manifest is not known yet"
+
+
+def why_uncertain(outlook: Outlook) -> str:
+    """The reason for a count that could be one of several."""
+    return COUNT if outlook.unknown else ORIGINAL
 
 
 @dataclass(frozen=True)
@@ -27,14 +34,17 @@ class Violation:
     """Tells apart the violations of one policy by one subject. Each is reported once."""
     position: int | None = None
     """The index of the schedule's rule that is at fault."""
+    secret: bool = False
+    """Whether it rests on a secret that its sources do not count as one."""
 
     @property
     def text(self) -> str:
         subject, what, when = self.subject, self.what, self.when
-        if subject.secret or any(source.secret for source in self.sources):
+        from_others = self.secret or any(source.secret for source in self.sources)
+        if subject.secret or from_others:
             what = "breaks this policy (the details hold a secret)"
             only_targets = isinstance(subject, Scaler) and not subject.secret_counts
-            when = when if only_targets and not any(source.secret for source in self.sources) else ""
+            when = when if only_targets and not from_others else ""
         return printable(f"{what}{when and ', '}{when}. {self.fix}")
 
     def __str__(self) -> str:

@@ -45,6 +45,8 @@ def week_of(instant: int) -> int:
 class Outlook:
     schedule: Schedule
     now: datetime
+    unknown: frozenset[int | None] = frozenset()
+    """The positions whose counts are not known yet. The schedule has 0 for them."""
 
     @functools.cached_property
     def turns(self) -> list[Turn]:
@@ -61,7 +63,7 @@ class Outlook:
         """Neighbouring turns that ask for the same, as one. It has the rule that begins it."""
         found, before = [], None
         for turn in self.turns:
-            if (due := self.due(turn)) != before:
+            if (due := (self.due(turn), None if self.knows(turn) else turn)) != before:
                 found.append(turn)
             else:
                 found[-1] = found[-1]._replace(end=turn.end)
@@ -80,6 +82,16 @@ class Outlook:
 
     def due(self, turn: Turn) -> Replicas:
         return self.schedule.default if turn.position is None else self.schedule.rules[turn.position].replicas
+
+    def knows(self, turn: Turn) -> bool:
+        return turn.position not in self.unknown
+
+    def counts(self, own: Counts | None) -> dict[int | None, Counts]:
+        """By position."""
+        return {
+            turn.position: counts_due(self.due(turn), own) if self.knows(turn) else Counts(0, math.inf)
+            for turn in self.first_turns
+        }
 
     def between(self, first: int, last: int) -> list[Turn]:
         """The turns of a stretch, cut to it."""
@@ -102,6 +114,6 @@ class Outlook:
 
 
 @functools.lru_cache(maxsize=256)
-def outlook_of(schedule: Schedule, now: datetime) -> Outlook:
+def outlook_of(schedule: Schedule, now: datetime, unknown: frozenset[int | None] = frozenset()) -> Outlook:
     """Scalers often share a schedule."""
-    return Outlook(schedule, now)
+    return Outlook(schedule, now, unknown)

@@ -7,7 +7,7 @@ from tidescale.plan.selector import requirements
 from tidescale.plan.target import Target, literal_namespace
 from tidescale.policy.findings import TARGETS
 from tidescale.policy.globs import covers, listed, overlap
-from tidescale.policy.maybe import same
+from tidescale.policy.maybe import same, some
 from tidescale.policy.stack import NAME_LABEL, Stack
 from tidescale.policy.subjects import Scaler, Workload
 
@@ -16,7 +16,7 @@ def doubt(stack: Stack, scaler: Scaler) -> str:
     """Why it cannot be told whether a scaler is in production."""
     if stack.name is None:
         return "no --stack says whether this is production"
-    if scaler.has_unknown_targets:
+    if scaler.has_unknown_places:
         return TARGETS
     return "only the cluster knows whether a target reaches a production namespace"
 
@@ -32,9 +32,14 @@ def holds_scaler(patterns: Sequence[str], stack: Stack, scaler: Scaler) -> bool 
         return None
     if listed(stack.name, patterns):
         return True
-    if scaler.has_unknown_targets and (own := stack.workload_of(scaler.component)):
+    own = stack.workload_of(scaler.component)
+    if scaler.has_unknown_targets and own and own.namespace:
         return holds_workload(patterns, stack, own)
-    return scaler.has_target(lambda one: one.kind != (CRON_JOB,) and _holds_target(patterns, stack, scaler, one))
+
+    def holds(target: Target) -> bool | None:
+        return target.kind != (CRON_JOB,) and _holds_target(patterns, stack, scaler, target)
+
+    return some([*map(holds, (*scaler.targets, *scaler.places)), None if scaler.has_unknown_places else False])
 
 
 def _holds_target(patterns: Sequence[str], stack: Stack, scaler: Scaler, target: Target) -> bool | None:

@@ -1,36 +1,32 @@
 """From the resources that an analyzer is shown to what the rules know about them."""
 
-import os
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any
 
-from tidescale.errors import InputError, TidescaleError
+from tidescale.errors import InputError
 from tidescale.kube.templates import read_template
 from tidescale.plan.autoscaling import FIELDS
 from tidescale.plan.kind import DEPLOYMENT, STATEFUL_SET, kind_key
 from tidescale.plan.marks import DECLARED_BY
-from tidescale.plan.target import Target
 from tidescale.plan.wishes import EXCLUDE
 from tidescale.plan.workload import HPA
 from tidescale.policy.inputs import UNKNOWN, Inputs, is_known
-from tidescale.policy.outlook import Counts, outlook_of
+from tidescale.policy.reading_scalers import read_cluster, read_counts, read_intent, read_scaler
 from tidescale.policy.subjects import (
     Autoscaler,
-    ClusterKey,
     Labels,
     Namespace,
     Routes,
-    Scaler,
     Service,
     Subject,
     Workload,
 )
-from tidescale.schedule import Schedule
 
 SCALING = "pulumi-python:dynamic/tidescale:Scaling"
+OWNER = "pulumi-python:dynamic/tidescale:Owner"
 _BALANCER = "tidescale:index:ScaledLoadBalancer"
 _DECLARING = ("tidescale:index:ScaledDeployment", "tidescale:index:ScaledStatefulSet", _BALANCER)
 _COVER_REPLICAS = ("*", "spec", "spec.*", "*.replicas", "spec.replicas")
@@ -51,7 +47,9 @@ def stack_of(urn: str) -> str:
 
 
 def may_matter(type_: str) -> bool:
-    return type_ == SCALING or (type_.startswith("kubernetes:") and not type_.endswith(("Patch", "List", ":Secret")))
+    return type_ in (SCALING, OWNER) or (
+        type_.startswith("kubernetes:") and not type_.endswith(("List", ":Secret", ":SecretPatch"))
+    )
 
 
 def read_subject(resource: Resource, now: datetime) -> Subject | None:
@@ -63,15 +61,19 @@ def read_subject(resource: Resource, now: datetime) -> Subject | None:
         return None
     # The Pulumi CLI 3.125 does not name a resource's parent until the end, but a component's children have its name.
     component = f"{parents}::{title}" if parent in _DECLARING else None
-    inputs = Inputs(resource.inputs)
-    if type_ == SCALING:
-        return _scaler(title, component, parent == _BALANCER, resource.inputs, now)
+    if type_ in (SCALING, OWNER):
+        read = read_scaler if type_ == SCALING else read_intent
+        return read(title, component, parent == _BALANCER, resource.inputs, now)
 
-    provider = Inputs(resource.provider_inputs)
-    cluster = _cluster(*(Inputs(resource.provider_inputs).get(key) for key in ("kubeconfig", "context", "cluster")))
+    inputs, provider = Inputs(resource.inputs), Inputs(resource.provider_inputs)
+    cluster = read_cluster(*(Inputs(resource.provider_inputs).get(key) for key in ("kubeconfig", "context", "cluster")))
     api_version, _, name = type_.removeprefix("kubernetes:").partition(":")
     group = api_version.rpartition("/")[0]
-    kind = kind_key(name, "" if group == "core" else group)
+    is_patch = name.endswith("Patch")
+    has_count = Inputs(resource.inputs).get("spec", "replicas") not in (None, UNKNOWN)
+    kind = kind_key(name.removesuffix("Patch"), "" if group == "core" else group)
+    if is_patch and not (has_count or kind in (DEPLOYMENT, STATEFUL_SET)):
+        return None
     if kind == "ConfigMap" and parent == _BALANCER:
         text = inputs.text("data", "haproxy.cfg")
         backends = None if text is None else tuple((space, service) for service, space in _BACKEND.findall(text))
@@ -93,51 +95,24 @@ def read_subject(resource: Resource, now: datetime) -> Subject | None:
         made, more = Service, _service(inputs, component if parent == _BALANCER else None)
     elif name in FIELDS:
         made, more = Autoscaler, _autoscaler(inputs, name)
-    elif kind in (DEPLOYMENT, STATEFUL_SET) or Inputs(resource.inputs).get("spec", "replicas") not in (None, UNKNOWN):
-        made, more = Workload, _workload(inputs, resource.ignore_changes) | {"kind": kind}
+    elif kind in (DEPLOYMENT, STATEFUL_SET) or has_count:
+        replicas = inputs.get("spec", "replicas")
+        made, more = Workload, _workload(resource) | {"kind": kind, "own": read_counts(replicas, replicas)}
+        if is_patch:
+            more |= {"is_patch": True, "labels": None}
         # A program may give a component children of its own, which the component does not scale.
-        more["component"] = component if more["labels"] is None or DECLARED_BY in more["labels"] else None
+        is_own = more["labels"] is None or DECLARED_BY in more["labels"]
+        more["component"] = component if is_own and not is_patch else None
     else:
         return None
     return made(**fields, **more, secret=inputs.secret or provider.secret)
 
 
-def _scaler(title: str, component: str | None, is_balancer: bool, sent: Mapping[str, Any], now: datetime) -> Scaler:
-    counts, places, connection = Inputs(sent), Inputs(sent), Inputs(sent)
-    schedule, own, targets = counts.get("schedule"), counts.get("declared", "replicas"), places.get("targets")
-    try:
-        outlook = outlook_of(Schedule.model_validate(schedule), now) if is_known(schedule) else None
-        read = tuple(map(Target.model_validate, filter(is_known, () if targets is UNKNOWN else targets)))
-    except InputError:
-        # The program has checked both, and the problems would quote values.
-        raise TidescaleError(
-            f"cannot read the scaler {title!r}. Run the policy pack with the same version of tidescale as the program."
-        ) from None
-    context, cluster = (connection.get("connection", key) for key in ("context", "cluster"))
-    return Scaler(
-        title=title,
-        component=component,
-        cluster=_cluster(connection.get("kubeconfig"), context, cluster),
-        outlook=outlook,
-        targets=read,
-        has_unknown_targets=not is_known(targets),
-        own=_counts(own, own),
-        born_at_one=component is not None and own is None,
-        is_balancer=is_balancer,
-        secret=counts.secret or places.secret,
-        secret_counts=counts.secret,
-    )
-
-
-def _cluster(kubeconfig: object, context: object, cluster: object) -> ClusterKey | None:
-    # An explicit provider copies KUBECONFIG when it is given none, and then means what the default one means.
-    found = [None if kubeconfig == os.environ.get("KUBECONFIG") else kubeconfig, context, cluster]
-    return tuple(str(part or "") for part in found) if is_known(found) else None
-
-
-def _workload(inputs: Inputs, ignore_changes: Sequence[str]) -> dict[str, Any]:
+def _workload(resource: Resource) -> dict[str, Any]:
+    """No message shows these but the requests. One secret in a list makes Pulumi mark all of the list."""
+    inputs, containers = Inputs(resource.inputs), Inputs(resource.inputs)
     replicas = inputs.get("spec", "replicas")
-    ignored = (re.sub(r'\["?([^]"]*)"?\]', r".\1", path).removeprefix(".") for path in ignore_changes)
+    ignored = (re.sub(r'\["?([^]"]*)"?\]', r".\1", path).removeprefix(".") for path in resource.ignore_changes)
     # A count that is not known yet is there all the same, unless the whole spec is unknown.
     has_count = None if inputs.length("spec") is None else replicas is not None
     claims = inputs.length("spec", "volumeClaimTemplates")
@@ -146,11 +121,11 @@ def _workload(inputs: Inputs, ignore_changes: Sequence[str]) -> dict[str, Any]:
     return {
         "labels": _labels(inputs, "metadata", "labels"),
         "pod_labels": _labels(inputs, "spec", "template", "metadata", "labels"),
-        "own": _counts(replicas, replicas),
         "excluded": _is_excluded(inputs),
         "is_reset": False if any(path in _COVER_REPLICAS for path in ignored) else has_count,
         "deletes_volumes": False if is_safe else None if claims is None or when_scaled is UNKNOWN else True,
-        "millicores": _millicores(inputs),
+        "millicores": _millicores(containers),
+        "secret_requests": containers.secret,
     }
 
 
@@ -189,12 +164,10 @@ def _autoscaler(inputs: Inputs, kind: str) -> dict[str, Any]:
     usual = (1, 1) if kind == HPA else _KEDA_BOUNDS
     return {
         "target": (kind_key(inputs.text(*target, "kind") or DEPLOYMENT, group), inputs.text(*target, "name")),
-        "bounds": _counts(*(default if bound is None else bound for bound, default in zip(given, usual, strict=True))),
+        "bounds": read_counts(
+            *(default if bound is None else bound for bound, default in zip(given, usual, strict=True))
+        ),
     }
-
-
-def _counts(low: object, high: object) -> Counts | None:
-    return Counts(int(low), int(high)) if isinstance(low, int | float) and isinstance(high, int | float) else None
 
 
 def _labels(inputs: Inputs, *path: str) -> Labels | None:

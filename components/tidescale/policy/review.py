@@ -23,7 +23,7 @@ class Review:
         self.stack = Stack(stack)
         self._configuration = configuration
         self._policies = [policy for policy in policies if configuration.levels[policy.name] != "disabled"]
-        self._reported: set[tuple[str, Subject, object]] = set()
+        self._reported: set[tuple[str, object, object]] = set()
         self._unchecked: dict[tuple[str, str], dict[Subject, None]] = {}
 
     def add(self, subject: Subject) -> list[tuple[str, Violation]]:
@@ -79,7 +79,7 @@ class Review:
                     if isinstance(finding, NotChecked):
                         if self.stack.complete:
                             self._unchecked.setdefault((name, finding.reason), {})[subject] = None
-                    elif (key := (name, subject, finding.key)) not in self._reported:
+                    elif (key := (name, subject.identity, finding.key)) not in self._reported:
                         self._reported.add(key)
                         found.append((name, finding))
         return found

@@ -29,7 +29,13 @@ def _patterns(value: object) -> tuple[str, ...]:
     for item in value:
         if not isinstance(item, str) or not 0 < len(item.strip()) <= _LONGEST_PATTERN:
             raise InputError(f"has {shown(item)}, which is not a name or a glob. Write one such as web-*.")
-    return tuple(item.strip().lower() for item in value)
+    patterns = tuple(item.strip().lower() for item in value)
+    if patterns and all(pattern.startswith("!") for pattern in patterns):
+        raise InputError(
+            f"matches nothing, as {shown(patterns[0])} only takes a match out again. "
+            'List what it should match as well, as in ["prod-*", "!prod-demo"].'
+        )
+    return patterns
 
 
 def _places(value: object) -> tuple[str, ...]:

@@ -35,6 +35,7 @@ class Stack:
     """None for a schedule file that may be any stack's."""
     scalers: list[Scaler] = field(default_factory=list)
     workloads: list[Workload] = field(default_factory=list)
+    patches: list[Workload] = field(default_factory=list)
     autoscalers: list[Autoscaler] = field(default_factory=list)
     namespaces: list[Namespace] = field(default_factory=list)
     services: list[Service] = field(default_factory=list)
@@ -42,12 +43,16 @@ class Stack:
     complete: bool = False
     """Whether the program has ended, so that what is absent will stay absent."""
     _made_by: dict[str | None, Workload] = field(default_factory=dict)
+    _places: dict[object, int] = field(default_factory=dict)
     _excluded: set[tuple[object, str]] = field(default_factory=set)
 
     def add(self, subject: Subject) -> None:
         match subject:
             case Scaler():
-                self.scalers.append(subject)
+                at = self._places.setdefault(subject.identity, len(self.scalers))
+                self.scalers[at : at + 1] = [subject]
+            case Workload(is_patch=True):
+                self.patches.append(subject)
             case Workload():
                 self.workloads.append(subject)
                 if subject.component is not None:
@@ -69,6 +74,9 @@ class Stack:
     def selects(self, scaler: Scaler, workload: Workload) -> bool | None:
         if workload.excluded or (workload.cluster, workload.namespace) in self._excluded:
             return False
+        if workload.is_patch and (own := self.workload_of(scaler.component)):
+            fields = ("kind", "name", "namespace", "cluster")
+            return every(same(getattr(own, name), getattr(workload, name)) for name in fields)
         if scaler.component is not None:
             return scaler.component == workload.component
         found = scaler.has_target(lambda one: self.matches(one, workload))

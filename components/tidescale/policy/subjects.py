@@ -21,7 +21,12 @@ class Subject:
     component: str | None = None
     """The same for a component's scaler and for the objects that the component makes."""
     secret: bool = False
-    """Whether anything that a rule reads from it is a secret."""
+    """Whether anything of it that a rule may show is a secret."""
+
+    @property
+    def identity(self) -> object:
+        """A component's scaler is seen twice: as an intent before its workload, and in full afterwards."""
+        return self if self.component is None else (type(self), self.component, self.title)
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -30,6 +35,9 @@ class Scaler(Subject):
     targets: tuple[Target, ...]
     """Those that are known. A schedule that is judged alone has none, and stands for one workload."""
     has_unknown_targets: bool = False
+    places: tuple[Target, ...] = ()
+    """Of the unknown targets, those that are known to look somewhere. Each stands here with the name `*`."""
+    has_unknown_places: bool = False
     own: Counts | None = None
     """The count that a component declares."""
     born_at_one: bool = False
@@ -61,6 +69,9 @@ class Workload(KubernetesObject):
     deletes_volumes: bool | None = False
     millicores: int | None = None
     """What one pod requests."""
+    secret_requests: bool = False
+    is_patch: bool = False
+    """It only sets some fields of a workload."""
 
     def __str__(self) -> str:
         return f"the {self.kind} {self.title!r}"

@@ -27,11 +27,7 @@ def checked_inputs(name: str, **arguments: object) -> Props:
     problems: list[Problem] = []
     for argument, value in arguments.items():
         try:
-            if argument == "targets" and isinstance(value, list) and len(value) > 1 and _is_pending_in_preview(value):
-                # One by one, so that a target that is not known yet does not hide the others from the policies.
-                inputs[argument] = [_input(name, (argument, at), _target, one) for at, one in enumerate(value)]
-            else:
-                inputs[argument] = _input(name, (argument,), _READERS[argument], value)
+            inputs[argument] = _input(name, (argument,), _READERS[argument], value)
         except InputError as error:
             problems += error.problems
     if problems:
@@ -54,10 +50,6 @@ def plainly(read: Callable[[_Value], _Result]) -> Callable[[_Value], _Result]:
             raise TidescaleError(str(error)) from None
 
     return run
-
-
-def _is_pending_in_preview(value: object) -> bool:
-    return is_pending(value) and pulumi.runtime.is_dry_run()
 
 
 def _input(name: str, path: tuple[str | int, ...], reader: Callable[[object], object], value: object) -> object:
@@ -83,13 +75,13 @@ def _resolved(value: object) -> pulumi.Output[Any]:
     return pulumi.Output.from_input(plain(value)).apply(lambda found: _resolved(found) if is_pending(found) else found)
 
 
-def _schedule(value: object) -> object:
+def stored_schedule(value: object) -> Props:
     if isinstance(value, str | os.PathLike):
         raise InputError("must be a Schedule or a mapping, not text. To read a file, pass Schedule.from_file(path).")
     return Schedule.model_validate(value).model_dump(mode="json", exclude_none=True)
 
 
-def _target(value: object) -> object:
+def stored_target(value: object) -> Props:
     return Target.model_validate(value).model_dump(mode="json", exclude_none=True)
 
 
@@ -103,7 +95,7 @@ def _targets(value: object) -> object:
     problems: list[Problem] = []
     for index, entry in enumerate(entries):
         try:
-            targets.append(_target(entry))
+            targets.append(stored_target(entry))
         except InputError as error:
             problems += under((index,), error)
     if problems:
@@ -145,7 +137,7 @@ def _capacity(value: object) -> str | None:
 
 
 _READERS: dict[str, Callable[[object], object]] = {
-    "schedule": _schedule,
+    "schedule": stored_schedule,
     "targets": _targets,
     "ready_timeout": _duration,
     "headless_services": read_dns_name,

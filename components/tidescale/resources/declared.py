@@ -12,10 +12,11 @@ from tidescale.plan.original import count_due
 from tidescale.plan.scaler import Declared
 from tidescale.resources.arguments import checked_inputs, plainly
 from tidescale.resources.cluster_choice import setting
+from tidescale.resources.known_parts import schedule_in_part, targets_in_part
 from tidescale.resources.manifests import field_of, with_field
 from tidescale.resources.scaled import Scaled
 from tidescale.resources.scaling import Scaling
-from tidescale.resources.state import MANIFEST, Props
+from tidescale.resources.state import INTENT, MANIFEST, Props
 from tidescale.schedule import Schedule
 from tidescale.schedule.clock import read_clock
 
@@ -38,7 +39,16 @@ class Declaring(Scaled):
     The user's own count goes to the scaling resource, where it becomes the original.
     """
 
-    def _begin(self, kind: str, name: str, opts: pulumi.ResourceOptions | None, **arguments: object) -> None:
+    def _begin(
+        self,
+        kind: str,
+        name: str,
+        opts: pulumi.ResourceOptions | None,
+        namespace: object,
+        written_schedule: object = None,
+        **arguments: object,
+    ) -> None:
+        """`written_schedule` is the user's own, where `schedule` is the result of a check of it."""
         given = opts or pulumi.ResourceOptions()
         if given.import_ is not None:
             raise InputError(f"{name!r} cannot be imported. Import it as a plain resource first, then swap the class.")
@@ -50,7 +60,10 @@ class Declaring(Scaled):
             setattr(own, option, None)
         own.aliases = [alias for alias in given.aliases or () if not _is_of_a_workload(alias)]
         pulumi.ComponentResource.__init__(self, f"tidescale:index:Scaled{kind}", name, None, own)
-        self._add_owner(name, None, self._child_options())
+        written = arguments["schedule"] if written_schedule is None else written_schedule
+        self._schedule = schedule_in_part(written, self._arguments["schedule"])
+        intent = dict(zip(INTENT, (self._schedule, self._arguments["replicas"], namespace), strict=True))
+        self._add_owner(name, intent, self._child_options())
 
     def _child_options(self) -> pulumi.ResourceOptions:
         return pulumi.ResourceOptions(parent=self, deleted_with=self._given.deleted_with)
@@ -108,7 +121,8 @@ class Declaring(Scaled):
             "cluster_domain": arguments.get("cluster_domain"),
         }
         after = pulumi.ResourceOptions.merge(self._child_options(), pulumi.ResourceOptions(depends_on=[workload]))
-        inputs = {**arguments, **checked_inputs(name, targets=[target]), "declared": declared, **more}
+        targets = targets_in_part([target], checked_inputs(name, targets=[target])["targets"])
+        inputs = {**arguments, "schedule": self._schedule, "targets": targets, "declared": declared, **more}
         if arguments["capacity"] is not None and pulumi.runtime.is_dry_run():
             metadata = {key: target[key] for key in ("namespace", "name")}
             inputs[MANIFEST] = {"kind": target["kind"], "metadata": metadata, "spec": self._spec}

@@ -14,7 +14,7 @@ from tidescale.resources import state
 from tidescale.resources.deletion import delete_owner
 from tidescale.resources.predecessor import predecessor
 from tidescale.resources.provider_process import call, is_on, set_up
-from tidescale.resources.state import OWNER_INPUTS, Props, pick
+from tidescale.resources.state import INTENT, OWNER_INPUTS, Props, pick
 
 
 class OwnerProvider(dynamic.ResourceProvider):
@@ -34,8 +34,8 @@ class OwnerProvider(dynamic.ResourceProvider):
 
     def diff(self, _id: str, _olds: Props, _news: Props) -> dynamic.DiffResult:
         with call(_news, _olds):
-            edited = contains_unknowns(_news) or pick(_olds, OWNER_INPUTS) != pick(_news, OWNER_INPUTS)
-            return dynamic.DiffResult(changes=edited)
+            olds, news = pick(_olds, OWNER_INPUTS), pick(_news, OWNER_INPUTS)
+            return dynamic.DiffResult(changes=contains_unknowns(news) or olds != news)
 
     def update(self, _id: str, _olds: Props, _news: Props) -> dynamic.UpdateResult:
         with call(_news, _olds):
@@ -60,4 +60,4 @@ class Owner(dynamic.Resource, module="tidescale", name="Owner"):
     searched: pulumi.Output[list[Props]]
 
     def __init__(self, name: str, inputs: Props, opts: pulumi.ResourceOptions) -> None:
-        super().__init__(OwnerProvider(), name, {**pick(inputs, OWNER_INPUTS), "searched": None}, opts)
+        super().__init__(OwnerProvider(), name, {**pick(inputs, OWNER_INPUTS + INTENT), "searched": None}, opts)

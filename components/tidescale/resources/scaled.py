@@ -48,7 +48,7 @@ class Scaled(pulumi.ComponentResource):
     workloads: pulumi.Output[list[dict[str, Any]]]
     """Up to 50 of them, those with a problem first."""
 
-    def _add_owner(self, name: str, targets: object, opts: pulumi.ResourceOptions) -> None:
+    def _add_owner(self, name: str, own: Props, opts: pulumi.ResourceOptions) -> None:
         # Pulumi's mocks have no organization.
         stack = f"{pulumi.get_organization() or 'organization'}/{pulumi.get_project()}/{pulumi.get_stack()}"
         common = {"format": state.FORMAT, "stack": stack, **connection_inputs(self, name)}
@@ -60,7 +60,7 @@ class Scaled(pulumi.ComponentResource):
             inputs = {**common, "name": binding_name, "anchor": _value_of(anchor)}
             bindings[provider] = Binding(binding_name, inputs, pulumi.ResourceOptions(parent=provider))
         self._inputs = {**common, "name": name, "cluster": bindings[provider].cluster}
-        self._owner = Owner(name, {**self._inputs, "anchor": _value_of(self.urn), "targets": targets}, opts)
+        self._owner = Owner(name, {**self._inputs, **own, "anchor": _value_of(self.urn)}, opts)
         self.owner = self._owner.id
 
     def _add_scaling(self, name: str, inputs: Props, opts: pulumi.ResourceOptions) -> Scaling:

@@ -47,6 +47,7 @@ class ScaledDeployment(DeclaredWorkload):
             "Deployment",
             name,
             opts,
+            field_of(metadata, "namespace"),
             schedule=schedule,
             replicas=field_of(spec, "replicas"),
             capacity=capacity,

@@ -108,10 +108,16 @@ class ScaledLoadBalancer(Declaring):
         )
         image = checked(read_image, image, version)
         front = checked(read_service, service_type, address)
+        theirs = [one.backend._namespace if isinstance(one.backend, DeclaredWorkload) else None for one in listening]
+        namespace = checked(
+            functools.partial(choose_namespace, name), given["namespace"], *theirs * (namespace is None)
+        )
         self._begin(
             "LoadBalancer",
             name,
             with_their_provider(opts or pulumi.ResourceOptions(), components),
+            namespace,
+            written_schedule=schedule,
             schedule=checked(
                 functools.partial(check_stays_up, name), given["schedule"], given["replicas"], given["allow_zero"]
             ),
@@ -125,10 +131,6 @@ class ScaledLoadBalancer(Declaring):
         if any(provider_of(backend) is not provider_of(self) for backend in components):
             raise InputError(f"{name!r} and one of its backends have different Kubernetes providers. Give both one.")
 
-        theirs = [one.backend._namespace if isinstance(one.backend, DeclaredWorkload) else None for one in listening]
-        namespace = checked(
-            functools.partial(choose_namespace, name), given["namespace"], *theirs * (namespace is None)
-        )
         labels = manifests.selector_labels(self.owner)
         ports = sorted(one.port for one in listening)
         entrances = [Entrance(ports.index(one.port), one.port, one.tls_secret) for one in listening]

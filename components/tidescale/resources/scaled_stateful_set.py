@@ -59,6 +59,7 @@ class ScaledStatefulSet(DeclaredWorkload):
             "StatefulSet",
             name,
             opts,
+            field_of(metadata, "namespace"),
             schedule=schedule,
             replicas=field_of(spec, "replicas"),
             allow_volume_deletion=allow_volume_deletion,

@@ -9,6 +9,7 @@ import pulumi
 from tidescale.plan.target import Target
 from tidescale.resources.arguments import checked_inputs
 from tidescale.resources.cluster_choice import provider_of
+from tidescale.resources.known_parts import schedule_in_part, targets_in_part
 from tidescale.resources.resource_targets import as_targets, with_their_provider
 from tidescale.resources.scaled import Scaled
 from tidescale.schedule import Schedule
@@ -48,10 +49,11 @@ class ScheduledScaler(Scaled):
     ) -> None:
         opts = with_their_provider(opts or pulumi.ResourceOptions(), targets)
         super().__init__("tidescale:index:ScheduledScaler", name, None, opts)
+        entries = as_targets(name, targets, provider_of(self))
         inputs = checked_inputs(
             name,
             schedule=schedule,
-            targets=as_targets(name, targets, provider_of(self)),
+            targets=entries,
             ready_timeout=ready_timeout,
             grace=grace,
             headless_services=headless_services,
@@ -63,5 +65,7 @@ class ScheduledScaler(Scaled):
         inherited = pulumi.ResourceOptions(
             parent=self, retain_on_delete=opts.retain_on_delete, deleted_with=opts.deleted_with
         )
-        self._add_owner(name, inputs["targets"], inherited)
+        self._add_owner(name, {"targets": inputs["targets"]}, inherited)
+        inputs["schedule"] = schedule_in_part(schedule, inputs["schedule"])
+        inputs["targets"] = targets_in_part(entries, inputs["targets"])
         self._add_scaling(name, inputs, inherited)

@@ -37,6 +37,8 @@ PREVIEW = "preview"
 """An input that `check` takes out again. It is set in a preview only, to what stands in for an unknown owner id."""
 MANIFEST = "manifest"
 """Likewise: the declared workload, for a capacity check, since a preview does not put it into the cluster."""
+INTENT = ("intended_schedule", "intended_replicas", "intended_namespace")
+"""Inputs of a declared workload's owner, for the policies alone, which see them before the workload is written."""
 
 
 def check_format(props: Props) -> None:

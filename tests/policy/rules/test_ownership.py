@@ -19,6 +19,9 @@ ONE = schedule(1)
         (target(selector="tier=web"), target(), "fails"),
         (target(name="web"), target(exclude="db"), "fails"),
         (target(exclude="db"), target(exclude="db"), "fails"),
+        (target("pr-*", "web"), target("pr-1"), "fails"),
+        (target("pr-*", "web"), target("pr-1", exclude="web"), "passes"),
+        (target("pr-*", "web"), target("qa-1"), "passes"),
         (target(name="web"), target(name="api"), "passes"),
         (target(name="web"), target("dev", "web"), "passes"),
         (target(name="web"), target(exclude="w*"), "passes"),
@@ -43,6 +46,25 @@ def test_a_declared_workloads_labels_make_it_certain_in_any_order():
         (violation,) = judge(OWNER, *order).early
         assert "both select the Deployment 'web'" in violation
     assert outcome(judge(OWNER, *both, workload("web", labels={"tier": "web", "app": UNKNOWN}))) == "not checked"
+
+
+@pytest.mark.parametrize(
+    ("name", "spec", "options", "expected"),
+    [
+        ("web", {"replicas": 3}, {}, "fails"),
+        ("web", {"replicas": 3}, {"ignore_changes": ["spec.replicas"]}, "passes"),
+        ("web", {"paused": True}, {}, "passes"),
+        ("api", {"replicas": 3}, {}, "passes"),
+        (UNKNOWN, {"replicas": 3}, {}, "not checked"),
+    ],
+)
+def test_a_patch_that_sets_the_count_is_a_second_owner(name, spec, options, expected):
+    patch = thing("apps/v1:DeploymentPatch", name, spec, **options)
+    for taker in (scaler("a", ONE, target(name="web")), declared("web", ONE, 2)):
+        for order in permutations([taker, patch]):
+            verdict = judge(OWNER, *order)
+            assert (outcome(verdict), verdict.early) == (expected, verdict.violations)
+    assert outcome(judge(REQUIRED, patch)) == "passes"
 
 
 def test_a_scaler_that_matches_a_components_workload_fails_until_it_excludes_it():

@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator
 
-from tidescale.policy.findings import MANIFEST, ORIGINAL, SCHEDULE, Findings, NotChecked, Violation
+from tidescale.policy.findings import MANIFEST, ORIGINAL, SCHEDULE, Findings, NotChecked, Violation, why_uncertain
 from tidescale.policy.maybe import every, same
-from tidescale.policy.outlook import Outlook, counts_due
+from tidescale.policy.outlook import Outlook
 from tidescale.policy.rules.limits import under_floor_in_production
 from tidescale.policy.settings import AllSettings
 from tidescale.policy.stack import Stack
@@ -25,9 +25,9 @@ def load_balancer_availability(scaler: Scaler, stack: Stack, config: AllSettings
         yield NotChecked(scaler, SCHEDULE)
         return
     (itself,) = stack.members(scaler)
-    counts = {turn.position: counts_due(outlook.due(turn), itself.own) for turn in outlook.first_turns}
+    counts = outlook.counts(itself.own)
     if any(low == 0 < high for low, high in counts.values()):
-        yield NotChecked(scaler, ORIGINAL)
+        yield NotChecked(scaler, why_uncertain(outlook))
     down = [turn for turn in outlook.turns if counts[turn.position].high == 0]
     if not down:
         return
@@ -59,14 +59,14 @@ def _up_meanwhile(
         yield NotChecked(balancer, SCHEDULE)
         return
     member = next(one for one in stack.members(scaler) if one.workload is backend)
-    counts = {turn.position: counts_due(scaler.outlook.due(turn), member.own) for turn in scaler.outlook.first_turns}
+    counts = scaler.outlook.counts(member.own)
     for ours in down:
         for theirs in scaler.outlook.between(ours.start, ours.end):
             if counts[theirs.position].low > 0:
                 yield violation(ours._replace(start=theirs.start), scaler, *member.sources)
                 return
             if counts[theirs.position].high > 0:
-                yield NotChecked(balancer, ORIGINAL)
+                yield NotChecked(balancer, why_uncertain(scaler.outlook))
 
 
 def _backends(balancer: Scaler, stack: Stack) -> Iterator[tuple[Workload, tuple[Subject, ...]] | str]:

@@ -8,13 +8,13 @@ from collections.abc import Iterator, Sequence
 from itertools import takewhile
 from typing import NamedTuple
 
-from tidescale.policy.findings import ORIGINAL, SCHEDULE, Findings, NotChecked, Violation
+from tidescale.policy.findings import COUNT, ORIGINAL, SCHEDULE, Findings, NotChecked, Violation
 from tidescale.policy.globs import listed
 from tidescale.policy.outlook import WEEK, Counts, Outlook, counts_due
 from tidescale.policy.rules.limits import only_suspends
 from tidescale.policy.settings import AllSettings
 from tidescale.policy.stack import Member, Stack, is_open
-from tidescale.policy.subjects import Scaler
+from tidescale.policy.subjects import Scaler, Workload
 
 _HOUR = 3600
 _MILLI = 1000
@@ -48,6 +48,8 @@ def replica_hour_budget(scaler: Scaler, stack: Stack, config: AllSettings) -> Fi
 def _gaps(scaler: Scaler, outlook: Outlook, stack: Stack, needs_requests: bool) -> Findings:
     if scaler.component is None and (scaler.has_unknown_targets or any(map(is_open, scaler.targets))):
         yield NotChecked(scaler, "only the cluster knows how many workloads a target takes")
+    if outlook.unknown:
+        yield NotChecked(scaler, COUNT)
     for member in stack.members(scaler):
         if any(low != high for low, high in (counts_due(due, member.own) for due in outlook.seconds_a_week)):
             yield NotChecked(scaler, ORIGINAL)
@@ -80,7 +82,8 @@ def _tips_over(ours: list[_Load], theirs: list[_Load], budget: float, unit: str)
     what = f"{uses} at least {hours:,.10g} {unit} in a week, over the budget of {budget:,.10g}"
     sources = tuple(source for load in loads for source in (load.scaler, *load.member.sources))
     fix = "Lower a count, shorten a window, or raise the budget."
-    yield Violation(scaler, what, fix, outlook.when(turn), sources, unit, turn.position)
+    secret = unit == "CPU-hours" and any(isinstance(one, Workload) and one.secret_requests for one in sources)
+    yield Violation(scaler, what, fix, outlook.when(turn), sources, unit, turn.position, secret)
 
 
 def _weekly(loads: Sequence[_Load]) -> Counter[int]:

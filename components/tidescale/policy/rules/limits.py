@@ -2,7 +2,7 @@
 
 from tidescale.plan.kind import CRON_JOB
 from tidescale.policy import production
-from tidescale.policy.findings import ORIGINAL, SCHEDULE, Findings, NotChecked, Violation
+from tidescale.policy.findings import COUNT, ORIGINAL, SCHEDULE, Findings, NotChecked, Violation
 from tidescale.policy.outlook import Outlook, counts_due
 from tidescale.policy.settings import AllSettings
 from tidescale.policy.stack import Member, Stack, is_open
@@ -39,6 +39,9 @@ def under(scaler: Scaler, member: Member, least: int, limit: str, fix: str, key:
         yield NotChecked(scaler, SCHEDULE)
         return
     for turn in outlook.first_turns:
+        if not outlook.knows(turn):
+            yield NotChecked(scaler, COUNT)
+            continue
         low, high = counts_due(outlook.due(turn), member.own)
         if low < least and (member.own is not None or high < least):
             what = f"{goes(scaler, member)} to {high if member.own is None else low}, under {limit}"
@@ -58,6 +61,9 @@ def replica_ceiling(scaler: Scaler, stack: Stack, config: AllSettings) -> Findin
 
 def _over(scaler: Scaler, outlook: Outlook, member: Member, ceiling: int) -> Findings:
     for turn in outlook.first_turns:
+        if not outlook.knows(turn):
+            yield NotChecked(scaler, COUNT)
+            continue
         due = outlook.due(turn)
         low, high = counts_due(due, member.own)
         bound = max(due.min or 0, due.max or 0) if isinstance(due, Bounds) else 0

@@ -21,16 +21,18 @@ def protected_namespaces(scaler: Scaler, stack: Stack, config: AllSettings) -> F
         if is_protected(own.namespace, patterns):
             yield Violation(scaler, f"is in the protected namespace {own.namespace}", _FIX, sources=(own,))
         return
-    if scaler.has_unknown_targets:
+    if scaler.has_unknown_places:
         yield NotChecked(scaler, TARGETS)
-    for target in scaler.targets:
+    for target in (*scaler.targets, *scaler.places):
         if literal := literal_namespace(target):
             answers: dict[str, bool | None] = {literal: is_protected(literal, patterns)}
         else:
             names = _candidates(target, scaler, stack, patterns)
             answers = {name: _can_reach(target, name, scaler, stack) for name in names}
         if name := next((name for name, answer in answers.items() if answer), None):
-            what = f"has a target ({target}) that can reach the protected namespace {name}"
+            which = f" ({target})" if target in scaler.targets else ""
+            what = f"has a target{which} that can reach the protected namespace {name}"
+            what = what if scaler.component is None else f"is in the protected namespace {name}"
             yield Violation(scaler, what, _FIX, sources=tuple(one for one in stack.namespaces if one.name == name))
         elif None in answers.values():
             yield NotChecked(scaler, _LABELS)

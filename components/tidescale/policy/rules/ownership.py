@@ -9,7 +9,7 @@ from tidescale.plan.wishes import EXCLUDE
 from tidescale.policy import production
 from tidescale.policy.findings import MANIFEST, TARGETS, Findings, NotChecked, Violation
 from tidescale.policy.globs import covers, listed, overlap
-from tidescale.policy.maybe import same, some
+from tidescale.policy.maybe import every, same, some
 from tidescale.policy.rules.namespaces import is_protected
 from tidescale.policy.settings import AllSettings
 from tidescale.policy.stack import Stack
@@ -28,6 +28,12 @@ def single_owner(scaler: Scaler, stack: Stack, config: AllSettings) -> Findings:
         elif workload.is_reset and workload.component == scaler.component:
             fix = f"Give {workload} the option ignore_changes=['spec.replicas'], or leave that field out."
             yield Violation(scaler, f"scales {workload}, whose spec.replicas Pulumi would reset", fix, key=workload)
+    for patch in stack.patches:
+        if (is_reset := every((patch.is_reset, stack.selects(scaler, patch)))) is None:
+            yield NotChecked(scaler, MANIFEST)
+        elif is_reset:
+            what = f"scales a {patch.kind} whose spec.replicas the patch {patch.title!r} would reset"
+            yield Violation(scaler, what, "Take that field out of the patch.", key=patch)
     if (
         scaler.component is None
         and scaler.targets
@@ -43,8 +49,9 @@ def single_owner(scaler: Scaler, stack: Stack, config: AllSettings) -> Findings:
         if together is None:
             yield NotChecked(scaler, _CLUSTER)
         elif not listed(other.title, config.single_owner.exempt):
+            what = f"and {other.title!r} both select {shared}"
             fix = f"Narrow the targets of {scaler.title!r} or {other.title!r}, for example with exclude."
-            yield Violation(scaler, f"and {other.title!r} both select {shared}", fix, sources=(other,), key=other)
+            yield Violation(scaler, what, fix, sources=(other,), key=other.identity)
             return
 
 
@@ -70,14 +77,21 @@ def _shared(scaler: Scaler, other: Scaler, selected: list[Workload], stack: Stac
             return str(workload)
     for ours in scaler.targets:
         for theirs in other.targets:
-            for inner, outer in ((ours, theirs), (theirs, ours)):
-                if _is_within(inner, outer, stack, scaler):
+            # One may be the narrower in where it looks, and the other in what it takes there.
+            for inner in (ours, theirs, _moved(ours, theirs), _moved(theirs, ours)):
+                if _is_within(inner, theirs, stack, scaler) and _is_within(inner, ours, stack, scaler):
                     return f"the workloads with {inner}"
     return None
 
 
+def _moved(what: Target, where: Target) -> Target:
+    return what.model_copy(update={"namespace": where.namespace, "namespace_selector": where.namespace_selector})
+
+
 def _is_within(inner: Target, outer: Target, stack: Stack, scaler: Scaler) -> bool:
     """Whether `outer` takes whatever `inner` takes."""
+    if inner is outer:
+        return True
     if not _narrows(inner.name, inner.selector, outer.name, outer.selector):
         return False
     if namespace := literal_namespace(inner):

@@ -2,7 +2,7 @@
 
 from datetime import datetime, timedelta
 
-from tidescale.policy.findings import SCHEDULE, Findings, NotChecked, Violation
+from tidescale.policy.findings import COUNT, SCHEDULE, Findings, NotChecked, Violation
 from tidescale.policy.outlook import DAYS, Outlook
 from tidescale.policy.settings import AllSettings
 from tidescale.policy.stack import Stack
@@ -58,8 +58,12 @@ def flapping(scaler: Scaler, stack: Stack, config: AllSettings) -> Findings:
     interval = config.flapping.interval
     shortest = parse_duration(interval).total_seconds()
     # The first step and the last are cut short by the stretch that is judged.
-    for step in outlook.steps[1:-1]:
-        if step.end - step.start < shortest:
+    for before, step, after in zip(outlook.steps, outlook.steps[1:], outlook.steps[2:], strict=False):
+        if step.end - step.start >= shortest:
+            continue
+        if not all(map(outlook.knows, (before, step, after))):
+            yield NotChecked(scaler, COUNT)
+        else:
             length = format_duration(timedelta(seconds=step.end - step.start))
             what = f"is at {outlook.due(step)} for only {length}, which a refresh every {interval} can miss"
             fix = f"Make that step last {interval} or more, or close the gap."

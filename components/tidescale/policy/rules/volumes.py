@@ -1,7 +1,7 @@
 """`volume-safety`."""
 
 from tidescale.plan.kind import KRUISE_STATEFUL_SET, STATEFUL_SET
-from tidescale.policy.findings import MANIFEST, ORIGINAL, SCHEDULE, TARGETS, Findings, NotChecked, Violation
+from tidescale.policy.findings import MANIFEST, SCHEDULE, TARGETS, Findings, NotChecked, Violation, why_uncertain
 from tidescale.policy.globs import listed, overlap
 from tidescale.policy.outlook import counts_due
 from tidescale.policy.rules.limits import goes, under
@@ -66,7 +66,7 @@ def _shrinks(scaler: Scaler, member: Member) -> Findings:
     if (outlook := scaler.outlook) is None:
         yield NotChecked(scaler, SCHEDULE)
         return
-    counts = {turn.position: counts_due(outlook.due(turn), member.own) for turn in outlook.first_turns}
+    counts = outlook.counts(member.own)
     due_before: Replicas = "original"
     before = counts_due(due_before, member.own)
     for step in outlook.steps:
@@ -76,6 +76,6 @@ def _shrinks(scaler: Scaler, member: Member) -> Findings:
             what = f"{goes(scaler, member)} down to {after.high}, which deletes the volumes of the pods that go"
             yield Violation(scaler, what, _FIX, outlook.when(step), member.sources, member.workload, step.position)
             return
-        if due != due_before and after.low < before.high:
-            yield NotChecked(scaler, ORIGINAL)
+        if (due != due_before or outlook.unknown) and after.low < before.high:
+            yield NotChecked(scaler, why_uncertain(outlook))
         before, due_before = after, due
