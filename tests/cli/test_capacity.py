@@ -74,8 +74,19 @@ def files(tmp_path):
 def test_one_of_a_manifests_workloads_is_chosen_by_name_and_what_a_snapshot_lacks_is_named(ask):
     said = ask("two.yaml", "--name", "db", "--snapshot", "nodes.yaml")
     assert said.startswith("3 more pods of default/statefulset/db fit")
-    assert "warning: the snapshot has no pods" in said
+    assert "note: The snapshot has no pods" in said
     assert "note: No ResourceQuotas were read" in said
+
+
+@pytest.mark.usefixtures("files")
+def test_a_snapshot_that_was_saved_without_all_namespaces_is_doubted(ask, tmp_path):
+    def caveats(*namespaces):
+        pods = [{"kind": "Pod", "metadata": {"name": "p", "namespace": one}, "spec": {}} for one in namespaces]
+        (tmp_path / "pods.yaml").write_text(yaml.safe_dump_all([NODE, *pods]))
+        return " ".join(json.loads(ask("b.yaml", "--snapshot", "pods.yaml", "--json"))["caveats"])
+
+    assert "The snapshot's pods are all in shop" in caveats("shop")
+    assert "The snapshot" not in caveats("shop", "kube-system")
 
 
 @pytest.mark.usefixtures("files")
@@ -89,6 +100,8 @@ def test_one_of_a_manifests_workloads_is_chosen_by_name_and_what_a_snapshot_lack
         ("b.yaml -n a", 1, "is for the namespace 'b', not a"),
         ("deploy/web -n ../x", 1, "'../x' is not a namespace"),
         ("deploy/web --snapshot twins.yaml", 1, "is in the namespaces 'a', 'b'. Choose one with -n"),
+        ("pod/web --snapshot twins.yaml", 1, "a snapshot keeps too little of a pod"),
+        ("b.yaml --kubeconfig nowhere", 1, "--kubeconfig: nowhere does not exist"),
         ("sts/web --snapshot twins.yaml", 1, "the snapshot has no sts/web"),
         ("b.yaml --snapshot two.yaml", 1, "two.yaml: the Service '': metadata.name: is required"),
         ("b.yaml --snapshot b.yaml", 1, "without the cluster's nodes"),

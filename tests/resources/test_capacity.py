@@ -63,6 +63,44 @@ def test_fail_stops_an_edit_that_cannot_fit_and_never_holds_a_count_back(stack, 
     assert namespace.counts() == {"web": 1}
 
 
+def test_pods_that_run_today_must_find_room_again_after_the_night(stack, namespace, pool):
+    pool.add_node(2)
+    doomed = pool.add_node(2)
+    pool.add("web", 4)
+    eventually(lambda: pool.pods() == (4, 0))
+    scaler(stack, 4, "warn")
+    assert "does not fit" not in stack.preview(at=MORNING).diagnostics
+
+    namespace.api.patch(f"/api/v1/nodes/{doomed}", {"spec": {"unschedulable": True}})
+    assert "what is due at Wed 2027-01-06 07:30 UTC (rule office) does not fit" in stack.preview(at=MORNING).diagnostics
+
+
+@pytest.mark.plugin
+def test_a_preview_judges_an_edited_manifest_by_new_pods_and_an_unedited_one_by_those_that_run(stack, namespace, pool):
+    node = pool.add_node(3)
+    program = """
+        from tidescale import ScaledDeployment
+        container = {"name": "app", "image": "app:1", "ports": [{"container_port": 80}],
+                     "resources": {"requests": {"cpu": CPU}}}
+        pod = {"containers": [container], "node_selector": {"pool": NS}, "tolerations": [{"operator": "Exists"}]}
+        template = {"metadata": {"labels": {"app": "web"}}, "spec": pod}
+        ScaledDeployment("web", schedule=by_day(3, 3), capacity="warn", metadata={"name": "web", "namespace": NS},
+                         spec={"replicas": 3, "selector": {"match_labels": {"app": "web"}}, "template": template})
+    """
+    stack.program(program.replace("CPU", '"1000m"'))
+    stack.up()
+    eventually(lambda: pool.pods() == (3, 0))
+
+    stack.program(program.replace("CPU", '"1500m"'))
+    assert "has no room for 1 of 3 pods" in stack.preview().diagnostics
+    stack.program(program.replace("CPU", 'Late(cpu="1").cpu'))
+    assert "capacity is checked without what is not known yet: resources." in stack.preview().diagnostics
+
+    namespace.api.patch(f"/api/v1/nodes/{node}", {"spec": {"unschedulable": True}})
+    stack.program(program.replace("CPU", '"1000m"'))
+    assert "does not fit" not in stack.preview().diagnostics
+
+
 @pytest.mark.plugin
 def test_declared_workloads_are_judged_together_before_they_exist(stack, namespace, pool):
     pool.add_node(5)

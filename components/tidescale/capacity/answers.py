@@ -36,6 +36,8 @@ class Demand:
     template: Template
     replicas: int
     """How many pods the workload should have in all."""
+    lowest: int = MOST
+    """The fewest that it will have had by then. Its other present pods give up their nodes, and need new ones."""
 
     def __post_init__(self) -> None:
         if self.replicas < 0:
@@ -102,7 +104,7 @@ class _Bid:
     def __init__(self, room: Room, demand: Demand) -> None:
         self._room = room
         self._demand = demand
-        self._members = Members(room.snapshot, demand.template, demand.replicas)
+        self._members = Members(room.snapshot, demand.template, demand.replicas, min(demand.lowest, MOST))
         for pod in self._members.leaving:
             room.remove(pod)
         self._wanted = demand.replicas - len(self._members.staying)

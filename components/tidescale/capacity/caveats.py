@@ -59,6 +59,8 @@ def caveats(room: Room, admitted: Admitted, members: Members, placement: Placeme
 
 
 def _of_template(template: Template) -> Iterator[str]:
+    if template.kind == "DaemonSet":
+        yield "A DaemonSet runs one pod on a node. This counts how many pods like its own would fit."
     if template.claims_devices:
         yield "Dynamic resource allocation is not modelled: the pods' resourceClaims are taken to be met."
     if template.scheduler:

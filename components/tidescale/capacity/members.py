@@ -21,14 +21,14 @@ _REVISION_LABELS = {
 
 
 class Members:
-    """`replicas` is None where all of the bound pods stay."""
+    """`replicas` is None where all of the bound pods stay. No more than `lowest` of them do."""
 
-    def __init__(self, snapshot: Snapshot, template: Template, replicas: int | None) -> None:
+    def __init__(self, snapshot: Snapshot, template: Template, replicas: int | None, lowest: int = MOST) -> None:
         self._template = template
         self._replicas = replicas
         self._pods = [pod for pod in snapshot.index.matching(template.namespace, template.selector) if self._owns(pod)]
         bound = [pod for pod in self._pods if pod.node in snapshot.positions and not pod.terminating]
-        self.staying = bound if replicas is None else self._survivors(bound, replicas)
+        self.staying = bound if replicas is None else self._survivors(bound, min(replicas, lowest))
         staying = set(map(id, self.staying))
         self.leaving = [pod for pod in self._pods if id(pod) not in staying]
         """The Pending ones too: those that are still wanted come back as new pods."""
@@ -59,7 +59,7 @@ class Members:
 
     def _survivors(self, bound: list[Pod], replicas: int) -> list[Pod]:
         if self._template.ordinals is not None:
-            names = self._names(self._template.ordinals, min(replicas, MOST))
+            names = self._names(self._template.ordinals, replicas)
             wanted = {pod.name for pod in bound}.intersection(names)
             return [pod for pod in bound if pod.name in wanted]
         if len(bound) <= replicas:

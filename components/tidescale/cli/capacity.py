@@ -3,6 +3,7 @@
 import argparse
 import json
 import sys
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from tidescale.cli import options
@@ -54,10 +55,12 @@ def run(args: argparse.Namespace) -> int:
         args.refuse("give a workload or a stack, not both")
 
     from tidescale.capacity import fit
-    from tidescale.cli.capacity_question import read_question
+    from tidescale.cli.capacity_question import doubts_about, read_question
 
     snapshot, template = read_question(args)
     answer = fit(snapshot, template, args.limit)
+    if args.snapshot:
+        answer = replace(answer, caveats=(*doubts_about(snapshot), *answer.caveats))
     if args.json:
         print(json.dumps({key: getattr(answer, key) for key in ("fits", "nodes", "reason", "stops", "caveats")}))
     else:

@@ -3,7 +3,6 @@
 import argparse
 import os
 import re
-import sys
 from collections.abc import Iterable
 
 from tidescale.capacity import Snapshot, Template
@@ -42,6 +41,15 @@ def read_question(args: argparse.Namespace) -> tuple[Snapshot, Template]:
     return live_snapshot(cluster), _template(args.what, raw, args.namespace or cluster.default_namespace())
 
 
+def doubts_about(saved: Snapshot) -> list[str]:
+    """The signs that a file lacks some of the cluster's pods, whose room then counts as free."""
+    if not saved.pods:
+        return ["The snapshot has no pods, so every node counts as empty."]
+    if len(saved.by_namespace) == 1:
+        return [f"The snapshot's pods are all in {saved.pods[0].namespace}. If there are others, save it with -A."]
+    return []
+
+
 def _about_workload(args: argparse.Namespace, spelling: str, name: str) -> tuple[Snapshot, Template]:
     if args.name is not None:
         raise InputError("--name chooses among a manifest's workloads. Leave it out, or give a file.")
@@ -49,6 +57,8 @@ def _about_workload(args: argparse.Namespace, spelling: str, name: str) -> tuple
         wanted = normal_kind(spelling)
     except ValueError as error:
         raise InputError(str(error)) from None
+    if args.snapshot and _is_called("Pod", wanted):
+        raise InputError("a snapshot keeps too little of a pod. Name its workload, or give its manifest as a file.")
     if args.snapshot:
         snapshot, namesakes = _from_files(args.snapshot, name)
         found = {
@@ -79,10 +89,7 @@ def _from_files(paths: Iterable[str], name: str | None = None) -> tuple[Snapshot
     """And the files' other objects of that name."""
     store = cluster_store()
     namesakes = [(path, raw) for path, raw in fill(store, paths) if name and raw["metadata"].get("name") == name]
-    snapshot = stored_snapshot(store)
-    if not snapshot.pods:
-        print("warning: the snapshot has no pods, so every node counts as empty.", file=sys.stderr)
-    return snapshot, namesakes
+    return stored_snapshot(store), namesakes
 
 
 def _is_called(key: str, spelling: str) -> bool:

@@ -43,6 +43,7 @@ def _not_empty(text: str) -> str:
 def chosen_cluster(args: argparse.Namespace) -> "Cluster":
     """For a command without a stack. `--kubeconfig` comes before `TIDESCALE_KUBECONFIG`."""
     from tidescale.kube.connection import IN_CLUSTER, Connection
+    from tidescale.kube.kubeconfig import is_missing
     from tidescale.reconcile.run import Run
 
     kubeconfig = args.kubeconfig or Connection().overridden().kubeconfig
@@ -50,6 +51,8 @@ def chosen_cluster(args: argparse.Namespace) -> "Cluster":
     in_cluster = kubeconfig == IN_CLUSTER
     if in_cluster and args.context:
         raise InputError(f"--context cannot go with the kubeconfig {IN_CLUSTER}. Name a file with --kubeconfig.")
+    if args.kubeconfig and not in_cluster and is_missing(args.kubeconfig):
+        raise InputError(f"--kubeconfig: {args.kubeconfig[:500]} does not exist. Check the path.")
     return Run().cluster(Connection(kubeconfig, args.context, overriding=in_cluster), None)
 
 

@@ -86,6 +86,10 @@ def namespace_of(connection: Connection, context: str) -> str | None:
     return _text(_load(connection, os.environ).entry("contexts", context).get("namespace"))
 
 
+def is_missing(kubeconfig: str) -> bool:
+    return not is_contents(kubeconfig) and not any(os.path.exists(path) for path in _paths(kubeconfig))
+
+
 def _load(connection: Connection, environ: Mapping[str, str]) -> _Merged:
     return _named(connection.kubeconfig) if connection.kubeconfig else _ambient(environ)
 
@@ -95,7 +99,7 @@ def _named(kubeconfig: str) -> _Merged:
         config = _Merged("the provider's kubeconfig")
         config.add(kubeconfig, config.source, Path.cwd())
         return config
-    if any(os.path.exists(path) for path in _paths(kubeconfig)):
+    if not is_missing(kubeconfig):
         return _from_files(kubeconfig)
     if len(kubeconfig) > _LONGEST_PATH:
         raise UnreachableError("the kubeconfig is neither a path nor YAML. If it is in base64, decode it.")

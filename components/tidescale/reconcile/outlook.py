@@ -1,10 +1,11 @@
 """What scalers will ask of a cluster in the coming week, and the first step of it that does not fit."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 
 from tidescale.capacity import Demand, Snapshot, Template, Verdict, fit_plan
+from tidescale.capacity.members import MOST
 from tidescale.plan.kind import CRON_JOB
 from tidescale.plan.original import count_due
 from tidescale.plan.scaler import Scaler, as_reason
@@ -27,6 +28,8 @@ class Load:
     """For each thing that is due at some time."""
     kept: tuple[int, datetime] | None = None
     """A count that stays until an instant, whatever is due."""
+    replaced: bool = False
+    """Whether the template is new, so that none of the present pods stay."""
 
     def count(self, due: Replicas, at: datetime) -> int:
         return self.kept[0] if self.kept and at < self.kept[1] else self.counts[due]
@@ -42,8 +45,12 @@ class Forecast:
     def of(cls, scaler: Scaler, schedule: Schedule) -> "Forecast":
         return cls(scaler, tuple(spans(schedule, scaler.now, scaler.now + WEEK)))
 
-    def with_steps(self, steps: Iterable[tuple[Step, Template]]) -> "Forecast":
-        return replace(self, loads=tuple(self._load(step, template) for step, template in steps))
+    def with_steps(self, steps: Iterable[tuple[Step, Template]], replaced: Container[str] = ()) -> "Forecast":
+        """`replaced` has the UIDs of the workloads whose templates are new."""
+        loads = (
+            replace(self._load(step, template), replaced=step.workload.uid in replaced) for step, template in steps
+        )
+        return replace(self, loads=tuple(loads))
 
     def with_newborn(self, template: Template, original: int) -> "Forecast":
         counts = {span.replicas: count_due(span.replicas, original) for span in self.spans}
@@ -110,14 +117,17 @@ def moments(snapshot: Snapshot, forecasts: Sequence[Forecast]) -> Iterator[Momen
     start = max(forecast.scaler.now for forecast in forecasts)
     instants = {span.start for forecast in forecasts for span in forecast.spans}
     instants |= {load.kept[1] for _, load in loads if load.kept}
-    seen: set[tuple[int, ...]] = set()
+    seen: set[tuple[tuple[int, ...], ...]] = set()
+    # Tomorrow's pods are not today's: after a night at 0, the same count has to find room again.
+    lowest = tuple(0 if load.replaced else MOST for _, load in loads)
     for at in sorted({max(instant, start) for instant in instants if instant < start + WEEK}):
         due = {id(forecast): forecast.span_at(at) for forecast in forecasts}
         counts = tuple(load.count(due[id(forecast)].replicas, at) for forecast, load in loads)
-        if counts in seen:
+        lowest = tuple(map(min, lowest, counts))
+        if (counts, lowest) in seen:
             continue
-        seen.add(counts)
-        verdicts = fit_plan(snapshot, (Demand(load.template, n) for (_, load), n in zip(loads, counts, strict=True)))
+        seen.add((counts, lowest))
+        verdicts = fit_plan(snapshot, map(Demand, (load.template for _, load in loads), counts, lowest))
         lacks = tuple(
             Lack(forecast.scaler, due[id(forecast)].rule, load.name, verdict)
             for (forecast, load), verdict in zip(loads, verdicts, strict=True)

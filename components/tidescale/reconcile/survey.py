@@ -51,14 +51,18 @@ class Survey:
         if declared and scaler.declared and not report.steps:
             return week.with_newborn(declared, scaler.declared.replicas_at_birth), []
         templates = self.templates((step.workload for step in steps), since)
+        replaced = set()
         for workload in (step.workload for step in steps):
             if declared and scaler.target_for(workload, None):
-                templates[workload.uid] = replace(declared, namespace=workload.namespace, name=workload.name)
+                new = replace(declared, namespace=workload.namespace, name=workload.name)
+                if new != templates.get(workload.uid):
+                    replaced.add(workload.uid)
+                templates[workload.uid] = new
         unknown = [str(step.workload) for step in steps if step.workload.uid not in templates]
         more = f" and {len(unknown) - 1:,} more" * (len(unknown) > 1)
         warnings = [f"capacity is not checked for {name}{more}, for want of a pod template." for name in unknown[:1]]
         known = ((step, templates[step.workload.uid]) for step in steps if step.workload.uid in templates)
-        return week.with_steps(known), warnings
+        return week.with_steps(known, replaced), warnings
 
     def first_shortage(self, forecast: Forecast, since: float) -> Moment | None:
         """The scaler gets the room that those checked before it in this run have left."""

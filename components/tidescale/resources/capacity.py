@@ -1,5 +1,6 @@
 """The `capacity` argument of a component: adds to a pass's report whether the coming week fits."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
@@ -20,6 +21,12 @@ if TYPE_CHECKING:
 
 # The keys of these mappings are the user's own, and not the names of fields.
 _FREE_FORM = ("labels", "annotations", "matchLabels", "nodeSelector", "requests", "limits", "overhead")
+# A value in or under one of these can change where a pod fits. So can one of the others, if it is unknown as a whole.
+_PLACING = frozenset(
+    {"resources", "nodeSelector", "nodeName", "affinity", "tolerations", "topologySpreadConstraints"}
+    | {"priorityClassName", "runtimeClassName", "persistentVolumeClaim", "hostPort"}
+)
+_HOLDING = ("template", "spec", "containers", "initContainers")
 
 _surveys: "SharedReads[Cluster, Survey]" = SharedReads(Survey)
 
@@ -33,6 +40,8 @@ def with_capacity(cluster: "Cluster", report: Report, props: Props, since: float
     except TidescaleError as error:
         text = f'cannot check capacity: {error} Or set capacity="off".'
         return replace(report, capacity=CapacityProblem(text, strict, is_shortage=False))
+    if unknown := ", ".join(dict.fromkeys(_unknown_fields((props.get(MANIFEST) or {}).get("spec")))):
+        warnings.append(f"capacity is checked without what is not known yet: {unknown}. `pulumi up` will check it.")
     report = replace(report, warnings=(*report.warnings, *warnings))
     if moment is None:
         return report
@@ -47,6 +56,17 @@ def _declared_template(props: Props) -> Template | None:
     if "spec" not in manifest:
         raise TidescaleError("the workload's spec is not known yet. `pulumi up` will check it.")
     return read_template({**manifest, "metadata": {"name": props["name"], **manifest.get("metadata", {})}})
+
+
+def _unknown_fields(value: Any, path: tuple[str, ...] = ()) -> Iterator[str]:
+    if isinstance(value, dict):
+        for key, item in value.items():
+            yield from _unknown_fields(item, (*path, camel_case(key)))
+    elif isinstance(value, list):
+        for item in value:
+            yield from _unknown_fields(item, path)
+    elif isinstance(value, Unknown) and path:
+        yield from [key for key in path if key in _PLACING][:1] or [key for key in path[-1:] if key in _HOLDING]
 
 
 def _as_served(value: Any, free_form: bool = False) -> Any:

@@ -117,7 +117,8 @@ def preview(olds: Props, news: Props, stand_in: str, manifest: Props | None) -> 
         born = count_due(scaler.due.replicas, scaler.declared.replicas_at_birth)
         verb = "would be created with" if scaler.targets else "would run"
         lines = [f"tidescale {name}: {verb} {born} replicas ({scaler.reason})"]
-        lines += [f"warning: tidescale {name}: {report.capacity.text}"] if report.capacity else []
+        warnings = [*report.warnings, report.capacity.text] if report.capacity else report.warnings
+        lines += [f"warning: tidescale {name}: {text}" for text in warnings]
     say(lines, once=(Mode.PREVIEW, owner))
     return report
 
