@@ -1,9 +1,10 @@
 import json
 import os
+import subprocess
 import sys
 from datetime import datetime
 
-from tests.harness.stack import NIGHT, NOON
+from tests.harness.stack import MORNING, NIGHT, NOON
 from tidescale.cli import main
 from tidescale.resources.inspection import inspect_stack
 
@@ -56,3 +57,20 @@ def test_it_tells_a_dead_trigger_from_a_hold_a_conflict_and_a_change_that_is_mer
     stack.env["KUBECONFIG"] = str(other_sandbox.kubeconfig)
     code, printed = status(NOON)
     assert (code, "is not the one that this stack recorded" in printed) == (1, True)
+
+
+def test_a_night_without_a_pass_shows_by_day_although_the_counts_are_right_again(stack, namespace):
+    def status(at, *flags):
+        command = [sys.executable, "-m", "tidescale.cli", "status", "--cwd", stack.folder, *flags]
+        done = subprocess.run(command, env=stack.environment(at), capture_output=True, text=True)
+        return done.returncode, done.stdout
+
+    namespace.add("web", 3)
+    stack.up(at=NOON)
+    code, printed = status(MORNING)
+    assert (code, "missed: no pass applied what was due from Mon 2027-01-04 19:00 UTC" in printed) == (1, True)
+    code, printed = status(MORNING, "--grace", "13h", "--json")
+    assert (code, json.loads(printed)["scalers"][0]["missed"]) == (0, None)
+
+    stack.refresh(at=MORNING)
+    assert status(MORNING)[0] == 0

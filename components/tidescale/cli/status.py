@@ -14,7 +14,7 @@ def add_to(commands: "argparse._SubParsersAction[argparse.ArgumentParser]") -> N
         "status",
         help="show a stack's workloads and load balancers, and whether a change is overdue",
         description="Show what is due and what the cluster holds, for each scaler of a stack. It writes nothing. "
-        "It exits with 1 if a change is overdue, or a pass would fail.",
+        "It exits with 1 if a change is overdue or was missed, or if a pass would fail.",
         epilog="example: tidescale status --stack staging --cwd infra --grace 1h --json",
     )
     options.add_stack_options(parser)
@@ -39,7 +39,7 @@ def run(args: argparse.Namespace) -> int:
         print(json.dumps({"scalers": scalers}))
     else:
         print("\n".join(status_lines(scalers, now, grace, wants_colour())))
-    return 1 if any(scaler["errors"] or scaler["overdue"] for scaler in scalers) else 0
+    return 1 if any(scaler["errors"] or scaler["overdue"] or scaler["missed"] for scaler in scalers) else 0
 
 
 def _duration(text: str) -> timedelta:

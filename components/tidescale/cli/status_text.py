@@ -13,6 +13,7 @@ from tidescale.schedule.zones import load_zone
 
 _PLAIN, _BOLD, _RED, _YELLOW = "", "1", "31", "33"
 _HEADINGS = ("workload", "due", "replicas", "ready", "reason", "next change", "notes")
+_FIX = "Check the scheduled job; `pulumi refresh --yes` applies the schedule now."
 
 _Found = dict[str, Any]
 
@@ -40,8 +41,9 @@ def _lines(scaler: _Found, now: datetime, grace: timedelta) -> Iterator[tuple[st
     yield from ((f"  error: {text}", _RED) for text in scaler["errors"])
     if count := scaler["overdue"]:
         waiting = "1 change has" if count == 1 else f"{count:,} changes have"
-        fix = "Check the scheduled job; `pulumi refresh --yes` applies the schedule now."
-        yield f"  overdue: {waiting} waited for more than {format_duration(grace)}. {fix}", _RED
+        yield f"  overdue: {waiting} waited for more than {format_duration(grace)}. {_FIX}", _RED
+    elif scaler["missed"]:
+        yield f"  missed: no pass applied what was due from {_local(scaler['missed'], scaler)}. {_FIX}", _RED
 
 
 def _cells(row: _Found, scaler: _Found, now: datetime) -> list[object]:

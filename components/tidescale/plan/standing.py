@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from datetime import datetime, timedelta
+from itertools import groupby
 
 from tidescale.plan.autoscaling import changed_by, is_paused_by_another
 from tidescale.plan.marks import APPLIED
@@ -34,6 +35,15 @@ def pending_since(scaler: Scaler, step: Step, past: Sequence[Span], last_applied
     # What lies well ahead was stamped by another clock than the one that TIDESCALE_NOW has set.
     known = [start for start in starts if start is not None and start <= scaler.now + _SKEW]
     return min(max(known, default=scaler.now), scaler.now)
+
+
+def missed_step(past: Sequence[Span], grace: timedelta) -> Span | None:
+    """The first step that came and went with no pass. `past` runs from the last one, or from later, until now.
+
+    The counts do not show it once the schedule has come round again.
+    """
+    steps = [list(same) for _, same in groupby(past, key=lambda span: span.replicas)]
+    return next((same[0] for same in steps[1:-1] if same[-1].end - same[0].start > grace), None)
 
 
 def next_change(scaler: Scaler, step: Step) -> datetime | None:

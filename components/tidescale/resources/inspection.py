@@ -6,7 +6,7 @@ from datetime import datetime, timedelta
 
 from tidescale.kube.errors import ClusterError
 from tidescale.plan.autoscaling import described
-from tidescale.plan.standing import conflict, is_pending, next_change, pending_since
+from tidescale.plan.standing import conflict, is_pending, missed_step, next_change, pending_since
 from tidescale.plan.step import Action, Step
 from tidescale.reconcile.balancer import with_status
 from tidescale.reconcile.one_pass import Mode, reconcile
@@ -17,7 +17,7 @@ from tidescale.resources.deployed import deployed_scalers
 from tidescale.resources.state import Props
 from tidescale.schedule import Schedule
 from tidescale.schedule.instants import format_instant, parse_instant
-from tidescale.schedule.spans import Span, spans
+from tidescale.schedule.spans import spans
 
 GRACE = timedelta(minutes=90)
 """A hosted job's catch-up run comes hourly by default, and seldom on time."""
@@ -51,11 +51,12 @@ def _described(props: Props, report: Report, grace: timedelta) -> Props:
     scaler, now = report.scaler, report.scaler.now
     steps = [step for step in report.steps if not step.workload.stands_in]
     last_applied = parse_instant(props["last_applied"]) if props.get("last_applied") else None
-    past: list[Span] = []
-    if any(map(is_pending, steps)):
-        start = now - grace - _LOOK_BACK
-        start = last_applied if last_applied and start < last_applied < now else start
-        past += spans(Schedule.model_validate(props["schedule"]), start, now)
+    start = now - grace - _LOOK_BACK
+    start = last_applied if last_applied and start < last_applied < now else start
+    is_dated = last_applied is not None and last_applied < now
+    schedule = Schedule.model_validate(props["schedule"])
+    past = list(spans(schedule, start, now)) if is_dated or any(map(is_pending, steps)) else []
+    missed = missed_step(past, grace) if is_dated else None
 
     def row(step: Step) -> Props:
         since = pending_since(scaler, step, past, last_applied) if is_pending(step) else None
@@ -81,6 +82,7 @@ def _described(props: Props, report: Report, grace: timedelta) -> Props:
         **outputs.of_due(scaler.due),
         "last_applied": props.get("last_applied"),
         "overdue": sum(one["overdue"] for one in rows),
+        "missed": _written(missed.start) if missed else None,
         "workloads": rows,
         "load_balancer": dataclasses.asdict(report.status) if report.status else None,
         "warnings": report.all_warnings(),
