@@ -57,6 +57,16 @@ def test_the_rule_is_whichever_of_waking_and_sleeping_is_shorter_to_say():
     assert (asleep["days"], asleep["start"], asleep["end"], asleep["replicas"]) == (["mon-fri"], "01:00", "08:00", 0)
 
 
+def test_of_two_with_the_same_workloads_the_one_that_is_awake_for_longer_is_kept():
+    result = imported(sleep_info("a-saturdays", weekdays="6"), sleep_info("b-weekdays"))
+    assert [scaler.sources for scaler in result.scalers] == [("SleepInfo shop/b-weekdays",)]
+    assert "a-saturdays: shares workloads with SleepInfo shop/b-weekdays" in said(result, "not_carried_over")
+
+
+def test_a_misspelt_field_is_named():
+    assert "Did you mean 'timeZone'?" in said(imported(sleep_info(timezone="Europe/Rome")), "no_effect")
+
+
 def test_switches_and_exclusions_choose_the_workloads():
     excluded = [named("gateway"), {"matchLabels": {"keep": "yes", "tier": "db"}}, {"kind": "Deployment", "name": "web"}]
     result = imported(sleep_info(suspendStatefulSets=False, suspendCronJobs=True, excludeRef=excluded))

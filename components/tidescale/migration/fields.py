@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from tidescale.errors import InputError, Problem
-from tidescale.inputs import shown, under
+from tidescale.inputs import shown, suggestion, under
 
 
 @dataclass(frozen=True, slots=True)
@@ -51,6 +51,12 @@ class Field:
         if word not in ("true", "yes", "on", "false", "no", "off"):
             raise self.refusal(f"must be true or false, not {shown(self.value)}.")
         return word in ("true", "yes", "on")
+
+    def strangers(self, *known: str) -> Iterator[str]:
+        """A sentence for each key of a mapping that is none of these."""
+        for key in map(str, self._mapping()):
+            if key not in known:
+                yield f"the field {shown(key)} is not known, and is passed over.{suggestion(key, known)}"
 
     def refusal(self, message: str) -> InputError:
         return InputError([Problem(message, self.path)])

@@ -26,10 +26,14 @@ _SWITCHES = (
     (STATEFUL_SET, "suspendStatefulSets", True),
     (CRON_JOB, "suspendCronJobs", False),
 )
+_FIELDS = (
+    *("weekdays", "sleepAt", "wakeUpAt", "timeZone", "includeRef", "excludeRef", "patches"),
+    *(switch for _, switch, _ in _SWITCHES),
+)
 
 
 def claims(inventory: Inventory, now: datetime, notes: Notes) -> list[Claim]:
-    found = []
+    found: list[tuple[int, Claim]] = []
     for info in inventory.of(SLEEP_INFO):
         with notes.isolating(info):
             if info.body["status"]["operation"].text() == "SLEEP":
@@ -38,8 +42,10 @@ def claims(inventory: Inventory, now: datetime, notes: Notes) -> list[Claim]:
                     "its workloads are asleep, and only kube-green knows their counts. Switch after it has woken them.",
                 )
         with notes.isolating(info):
-            schedule = _schedule(info, now, notes)
-            found.append(Claim(TOOL, info, tuple(_scopes(info, inventory, notes)), schedule))
+            for text in info.body["spec"].strangers(*_FIELDS):
+                notes.no_effect(info, text)
+            schedule, minutes_awake = _schedule(info, now, notes)
+            found.append((minutes_awake, Claim(TOOL, info, tuple(_scopes(info, inventory, notes)), schedule)))
     if found:
         notes.to_do(
             TOOL,
@@ -51,10 +57,12 @@ def claims(inventory: Inventory, now: datetime, notes: Notes) -> list[Claim]:
             "it acts once, at sleepAt. tidescale also puts to sleep what is created or scaled up during the night, "
             "unless that has a hold.",
         )
-    return found
+    # Of two with the same workloads the earlier wins, and sleeping too little is the lesser harm.
+    return [claim for _, claim in sorted(found, key=lambda entry: -entry[0])]
 
 
-def _schedule(info: Manifest, now: datetime, notes: Notes) -> Schedule:
+def _schedule(info: Manifest, now: datetime, notes: Notes) -> tuple[Schedule, int]:
+    """And the minutes of a week for which it is awake."""
     spec = info.body["spec"]
     if not spec["wakeUpAt"]:
         raise spec["wakeUpAt"].refusal(
@@ -68,7 +76,8 @@ def _schedule(info: Manifest, now: datetime, notes: Notes) -> Schedule:
     if sleeps & wakes:
         raise spec["wakeUpAt"].refusal("comes at the same time as sleepAt, which makes no window. Write another.")
     note_unsteady(info, zone, weekly(sleeps | wakes), now, notes)
-    return schedule_of(*either_way(switched(wakes, sleeps), zone, "original", 0))
+    awake = switched(wakes, sleeps)
+    return schedule_of(*either_way(awake, zone, "original", 0)), awake.bit_count()
 
 
 def _minutes(time: Field, weekdays: Field) -> set[int]:

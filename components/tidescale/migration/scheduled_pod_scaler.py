@@ -35,6 +35,8 @@ def claims(inventory: Inventory, now: datetime, notes: Notes) -> list[Claim]:
 
 def _claim(scaler: Manifest, inventory: Inventory, now: datetime, notes: Notes) -> Claim:
     spec = scaler.body["spec"]
+    for text in spec.strangers("scaleTarget", "schedule", "default"):
+        notes.no_effect(scaler, text)
     selectors = spec["scaleTarget"]["selectors"]
     if not (labels := selectors.texts()):
         raise selectors.refusal("is empty, which takes every Deployment of the cluster. Name some labels.")
@@ -49,6 +51,8 @@ def _claim(scaler: Manifest, inventory: Inventory, now: datetime, notes: Notes) 
 
 
 def _rules(scaler: Manifest, entry: Field, now: datetime, notes: Notes) -> list[Window]:
+    for text in entry.strangers("daily", "timezone", "spec"):
+        notes.no_effect(scaler, text)
     start, end = _seconds(entry["daily"]["startTime"]), _seconds(entry["daily"]["endTime"])
     name = entry["timezone"].text()
     with entry["timezone"].blamed():

@@ -23,6 +23,25 @@ def test_the_defaults_cover_what_is_created_later_and_spare_what_is_excluded():
     assert "StatefulSet shop/db" in said(result, "no_effect")
 
 
+@pytest.mark.parametrize(
+    ("flags", "fields"),
+    [
+        ([], {"image": "hjacobs-kube-downscaler:23.2.0"}),
+        ([], {"image": "tools@sha256:0a", "name": "kube-downscaler"}),
+        ([DEFAULT], {"image": "tools:1"}),
+        ([], {"image": "tools:1", "env": {"DEFAULT_UPTIME": OFFICE}}),
+    ],
+)
+def test_it_is_known_under_a_mirrors_name_too(flags, fields):
+    workloads = [workload("web", {"uptime": OFFICE}, namespace=place) for place in ("shop", "prod")]
+    result = imported(downscaler(*flags, "--exclude-namespaces=prod", **fields), *workloads)
+    assert (bool(takers(result)), bool(takers(result, namespace="prod"))) == (True, False)
+
+
+def test_its_webhook_is_not_taken_for_it():
+    assert not imported(downscaler(DEFAULT, image="gokubedownscaler-webhook:1"), workload()).scalers
+
+
 def test_flags_come_before_env_and_env_before_its_config_map():
     data = {"DEFAULT_UPTIME": "08:00-18:00", "DEFAULT_TIMEZONE": "Asia/Tokyo", "DEFAULT_WEEKFRAME": "Sun-Thu"}
     config = thing("v1", "ConfigMap", "settings", "kube-system", data=data | {"DOWNTIME_REPLICAS": "1"})

@@ -3,14 +3,19 @@
 import re
 import shlex
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field
 
+from tidescale.errors import InputError
 from tidescale.inputs import shown
 from tidescale.migration.fields import Field
 from tidescale.migration.inventory import Inventory, Manifest
 from tidescale.migration.notes import Notes
 
-_IMAGE = re.compile(r"(?:^|/)(?P<program>(?:py-|go-?)?kube-?downscaler)(?:[:@]|$)")
+# A mirror often puts the former owner's name in front of an image's.
+_IMAGE = re.compile(r"(?:^|[/_.-])(?:go)?kube-?downscaler(?:[:@]|$)")
+_GO = re.compile(r"(?:^|[/_.-])go-?kube")
+_TELLING = re.compile(r"(?:--)?default[-_](?:up|down)time(?:=|$)", re.IGNORECASE)
 _GO_VARIABLES = {
     "DEFAULT_UPTIME": "uptime",
     "DEFAULT_DOWNTIME": "downtime",
@@ -58,14 +63,28 @@ class Controller:
 
 def downscaler_containers(deployment: Manifest) -> Iterator[Field]:
     for container in deployment.body["spec"]["template"]["spec"]["containers"].entries():
-        if _IMAGE.search(container["image"].text().lower()):
+        image, name = container["image"].text().lower(), container["name"].text()
+        # The Go version's webhook has the same settings, and scales nothing on a schedule.
+        if _IMAGE.search(image) or (
+            "webhook" not in f"{image} {name}" and (_IMAGE.search(name) or _has_its_settings(container))
+        ):
             yield container
+
+
+def _has_its_settings(container: Field) -> bool:
+    with suppress(InputError):  # it is none of our business what other containers hold
+        words = [*container["args"].entries(), *(variable["name"] for variable in container["env"].entries())]
+        return any(_TELLING.match(word.text()) for word in words)
+    return False
 
 
 def read_controller(deployment: Manifest, container: Field, inventory: Inventory, notes: Notes) -> Controller:
     image = container["image"].text().lower()
-    is_go = bool(re.search(r"(^|/)go-?kube", image))
-    is_first_version = "hjacobs/" in image
+    is_go = bool(_GO.search(image))
+    is_first_version = "hjacobs" in image
+    if not _IMAGE.search(image):
+        version = "Go" if is_go else "Python"
+        notes.differs(deployment, f"its image {shown(image)} is taken for the {version} version of kube-downscaler.")
     known = _GO_VARIABLES if is_go else _PYTHON_VARIABLES
     environment, missing = _environment(deployment, container, inventory, known)
     flags = _flags(deployment, container, environment, notes)
