@@ -87,6 +87,16 @@ def fleet(bare, place):
 AWAKE, ASLEEP = (4, 4, None, 5, False), (0, 0, "0", 0, True)
 
 
+def test_a_workload_that_is_newer_than_the_last_pass_is_named_and_can_be_covered(place, person, run_pass):
+    place.add("web", 2)
+    run_pass(0)
+    place.add("new", 3)
+    assert "deployment/new: it is new, so the next pass may yet take it" in person.run("wake --all --for 2h")
+    person.run("wake deploy/new --for 2h")
+    run_pass(0, hours=1)
+    assert place.counts() == {"web": 2, "new": 3}
+
+
 def test_every_kind_is_woken_and_put_to_sleep_until_the_first_pass_after_the_end(fleet, person, run_pass):
     run_pass(0)
     person.run("wake --all --for 2h")

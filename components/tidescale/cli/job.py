@@ -26,7 +26,8 @@ def add_to(commands: "argparse._SubParsersAction[argparse.ArgumentParser]") -> N
     parser = commands.add_parser(
         "job",
         help="print a scheduled job that keeps a stack's schedules running",
-        description="Print a job that refreshes a stack's scalers at each change of their schedules, and to catch up.",
+        description="Print a job that refreshes a stack's scalers at each change of their schedules,\nand to catch up.",
+        formatter_class=argparse.RawDescriptionHelpFormatter,
         epilog="example: tidescale job --github --stack staging > .github/workflows/tidescale.yml",
     )
     systems = parser.add_mutually_exclusive_group(required=True)

@@ -18,6 +18,8 @@ from tidescale.cli.terminal import show
 from tidescale.errors import InputError, TidescaleError
 
 if TYPE_CHECKING:
+    from zoneinfo import ZoneInfo
+
     from tidescale.resources.state import Props
     from tidescale.timeline.layout import Subject
     from tidescale.timeline.period import Period
@@ -103,7 +105,6 @@ def run(parser: argparse.ArgumentParser, args: argparse.Namespace) -> int:
         census = Census(now, with_requests=priced)
         with options.in_project(args):
             scalers = _deployed(args)
-            # Before the cluster is asked, so that a slip in an option is told at once.
             period = _period(args, now, [props["schedule"]["timezone"] for props in scalers])
             subjects = census.subjects(scalers)
         title = subjects[0].name if len(subjects) == 1 else f"{len(subjects):,} scalers"
@@ -138,6 +139,12 @@ def run(parser: argparse.ArgumentParser, args: argparse.Namespace) -> int:
 def _mistake(args: argparse.Namespace) -> str | None:
     if args.html == "-" and args.json:
         return "--json and --html - would both write to standard output. Give --html a file."
+    for option, text, read in (("--timezone", args.timezone, _zone), ("--from", args.start, _instant)):
+        try:
+            if text is not None:
+                read(text)
+        except InputError as error:
+            return f"{option}: {error}"
     if args.file is None:
         return None
     if args.stack is not None or args.cwd != "." or args.scaler:
@@ -203,23 +210,22 @@ def _has_ciphertext(value: object) -> bool:
     return isinstance(value, list) and any(map(_has_ciphertext, value))
 
 
-def _period(args: argparse.Namespace, now: datetime, zones: Sequence[str]) -> "Period":
-    from tidescale.inputs import under
+def _zone(name: str) -> "ZoneInfo":
     from tidescale.schedule.zones import load_zone, read_zone
+
+    return load_zone(read_zone(name))
+
+
+def _instant(text: str) -> datetime:
+    return options.read_instant(text, _zone("UTC"))
+
+
+def _period(args: argparse.Namespace, now: datetime, zones: Sequence[str]) -> "Period":
     from tidescale.timeline.period import Day, Period
 
-    option = "--timezone"
-    try:
-        zone = load_zone(read_zone(Counter(zones).most_common(1)[0][0] if args.timezone is None else args.timezone))
-        option = "--from"
-        start = (
-            Day(now.astimezone(zone).date(), zone).start
-            if args.start is None
-            else options.read_instant(args.start, zone)
-        )
-    except InputError as error:
-        raise InputError(under((option,), error)) from None
-    return Period.lasting(args.days, start, zone)
+    zone = _zone(Counter(zones).most_common(1)[0][0] if args.timezone is None else args.timezone)
+    today = Day(now.astimezone(zone).date(), zone).start
+    return Period.lasting(args.days, today if args.start is None else options.read_instant(args.start, zone), zone)
 
 
 def _check_replaceable(path: str) -> None:

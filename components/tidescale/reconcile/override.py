@@ -2,6 +2,7 @@
 
 import secrets
 from dataclasses import dataclass, replace
+from datetime import timedelta
 from typing import TYPE_CHECKING
 
 from tidescale.kube.errors import ClusterError
@@ -20,6 +21,8 @@ if TYPE_CHECKING:
     from tidescale.kube.cluster import Cluster
 
 _EVENT_REASON = "ScaleOverride"
+_NEW_FOR = timedelta(hours=3)
+"""Longer than the time between two runs of an hourly job that is late."""
 
 
 @dataclass(frozen=True)
@@ -61,7 +64,8 @@ def apply_override(cluster: "Cluster", override: Override, selection: Selection,
     if not dry_run:
         steps = cluster.each(take, steps)
         search.warnings += _leave_events(cluster, override, steps)
-    outcome = Outcome(search.namespace, tuple(steps), (*search.warnings, *_taken_again(steps)), tuple(search.failures))
+    warnings = (*search.warnings, *_taken_again(steps), *_not_taken_yet(override, steps))
+    outcome = Outcome(search.namespace, tuple(steps), warnings, tuple(search.failures))
     # Nothing to lift or to release is a success, so that those two can be repeated.
     idle = all(step.action is Action.SKIP for step in steps) and (override.until is not None or not steps)
     if idle and not outcome.all_failures():
@@ -86,6 +90,20 @@ def _taken_again(steps: list[Step]) -> list[str]:
         f"To keep it off, release them by name with --exclude, or label their namespace {EXCLUDE}=true."
         for owner in owners
     ]
+
+
+def _not_taken_yet(override: Override, steps: list[Step]) -> list[str]:
+    """Without the stack, nothing tells whether a scaler will want a workload that is newer than its last pass."""
+    scaled = {step.workload.namespace for step in steps if step.workload.owner}
+
+    def warning(step: Step) -> str:
+        workload = step.workload
+        is_new = workload.created is not None and override.now - workload.created < _NEW_FOR
+        is_open = step.action is Action.SKIP and not (workload.owner or step.failure or step.wishes.excluded)
+        text = f"it is new, so the next pass may yet take it. To cover it too, {override.verb} it by name."
+        return text if is_new and is_open and workload.namespace in scaled else ""
+
+    return grouped(steps, warning) if override.verb in (Verb.WAKE, Verb.HOLD) else []
 
 
 def _leave_events(cluster: "Cluster", override: Override, steps: list[Step]) -> list[str]:
