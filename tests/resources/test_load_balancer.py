@@ -156,13 +156,17 @@ def test_an_upgrade_keeps_within_its_surge_and_a_stuck_one_keeps_the_old_configu
             if done.is_set():
                 return
 
-    threading.Thread(target=follow, daemon=True).start()
+    follower = threading.Thread(target=follow, daemon=True)
+    follower.start()
     declare(stack, 'replicas=3, service_type="NodePort", listeners=[Listener(port=80, backend=backend(0, "blue"))]')
     stack.up()
     status = stack.outputs()["status"]
     assert (status["phase"], status["version"], len(present)) == ("provisioned", "3.2", 6)
     assert (max(total for total, _ in history), min(ready for _, ready in history)) == (4, 3)
     done.set()
+    namespace.kubectl("annotate", "pods", "--all", "seen=yes")  # An event, for the follower to wake and stop.
+    follower.join(60)
+    assert not follower.is_alive()
 
     [serving] = objects(namespace, "configmaps")
     namespace.kubectl("create", "quota", "full", "--hard=pods=3")
