@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 from tidescale.cli import options
 from tidescale.cli.terminal import show, table
+from tidescale.collector import collect_seldom
 
 if TYPE_CHECKING:
     from tidescale.capacity import Answer, Template
@@ -47,6 +48,7 @@ def _count(text: str) -> int:
 
 
 def run(args: argparse.Namespace) -> int:
+    collect_seldom()
     if args.what is None:
         if given := next((name for name in _ABOUT_ONE if getattr(args, name) is not None), None):
             args.refuse(f"--{given} goes with a workload or a manifest, and not with a stack")

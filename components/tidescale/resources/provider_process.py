@@ -1,6 +1,5 @@
 """One provider process, which serves one step of one Pulumi command for all of the stack's scalers."""
 
-import gc
 import os
 import sys
 import threading
@@ -8,6 +7,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from datetime import datetime
 
+from tidescale.collector import collect_seldom
 from tidescale.errors import TidescaleError, printable
 from tidescale.reconcile.run import Run
 from tidescale.resources import state
@@ -24,8 +24,7 @@ _said: set[object] = set()
 def set_up() -> None:
     """For each provider's `configure`."""
     stop_with_cli()
-    # A page of workloads is about as many objects, all freed without the collector, which would scan them many times.
-    gc.set_threshold(50_000)
+    collect_seldom()
 
 
 def say(lines: Iterable[str], once: object = None) -> None:
