@@ -77,29 +77,31 @@ def _shared(scaler: Scaler, other: Scaler, selected: list[Workload], stack: Stac
             return str(workload)
     for ours in scaler.targets:
         for theirs in other.targets:
-            # One may be the narrower in where it looks, and the other in what it takes there.
-            for inner in (ours, theirs, _moved(ours, theirs), _moved(theirs, ours)):
-                if _is_within(inner, theirs, stack, scaler) and _is_within(inner, ours, stack, scaler):
-                    return f"the workloads with {inner}"
+            if common := _common(ours, theirs, stack, scaler):
+                return f"the workloads with {common}"
     return None
 
 
-def _moved(what: Target, where: Target) -> Target:
-    return what.model_copy(update={"namespace": where.namespace, "namespace_selector": where.namespace_selector})
+def _common(ours: Target, theirs: Target, stack: Stack, scaler: Scaler) -> Target | None:
+    """A target within both. One may be the narrower in where it looks, and the other in what it takes there."""
+    pairs = ((ours, theirs), (theirs, ours))
+    whats = [inner for inner, outer in pairs if _takes_within(inner, outer)]
+    wheres = whats and [inner for inner, outer in pairs if _looks_within(inner, outer, stack, scaler)]
+    if not wheres:
+        return None
+    place = {"namespace": wheres[0].namespace, "namespace_selector": wheres[0].namespace_selector}
+    return next((one for one in whats if one in wheres), whats[0].model_copy(update=place))
 
 
-def _is_within(inner: Target, outer: Target, stack: Stack, scaler: Scaler) -> bool:
-    """Whether `outer` takes whatever `inner` takes."""
-    if inner is outer:
-        return True
-    if not _narrows(inner.name, inner.selector, outer.name, outer.selector):
-        return False
+def _looks_within(inner: Target, outer: Target, stack: Stack, scaler: Scaler) -> bool:
     if namespace := literal_namespace(inner):
-        if not stack.reaches(outer, namespace, scaler):
-            return False
-    elif not _narrows(inner.namespace, inner.namespace_selector, outer.namespace, outer.namespace_selector):
-        return False
-    if not set(inner.kind) <= set(outer.kind):
+        return bool(stack.reaches(outer, namespace, scaler))
+    return _narrows(inner.namespace, inner.namespace_selector, outer.namespace, outer.namespace_selector)
+
+
+def _takes_within(inner: Target, outer: Target) -> bool:
+    """Whether, in one namespace, `outer` takes whatever `inner` takes."""
+    if not (_narrows(inner.name, inner.selector, outer.name, outer.selector) and set(inner.kind) <= set(outer.kind)):
         return False
     return all(
         not overlap(left_out, inner.name or "*") or any(covers(own, left_out) for own in inner.exclude)
