@@ -104,7 +104,7 @@ class _Bid:
     def __init__(self, room: Room, demand: Demand) -> None:
         self._room = room
         self._demand = demand
-        self._members = Members(room.snapshot, demand.template, demand.replicas, min(demand.lowest, MOST))
+        self._members = Members(room.snapshot, demand.template, demand.replicas, demand.lowest)
         for pod in self._members.leaving:
             room.remove(pod)
         self._wanted = demand.replicas - len(self._members.staying)

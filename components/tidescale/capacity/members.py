@@ -28,7 +28,7 @@ class Members:
         self._replicas = replicas
         self._pods = [pod for pod in snapshot.index.matching(template.namespace, template.selector) if self._owns(pod)]
         bound = [pod for pod in self._pods if pod.node in snapshot.positions and not pod.terminating]
-        self.staying = bound if replicas is None else self._survivors(bound, min(replicas, lowest))
+        self.staying = bound if replicas is None else self._survivors(bound, min(replicas, lowest, MOST))
         staying = set(map(id, self.staying))
         self.leaving = [pod for pod in self._pods if id(pod) not in staying]
         """The Pending ones too: those that are still wanted come back as new pods."""

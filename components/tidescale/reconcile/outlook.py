@@ -47,9 +47,7 @@ class Forecast:
 
     def with_steps(self, steps: Iterable[tuple[Step, Template]], replaced: Container[str] = ()) -> "Forecast":
         """`replaced` has the UIDs of the workloads whose templates are new."""
-        loads = (
-            replace(self._load(step, template), replaced=step.workload.uid in replaced) for step, template in steps
-        )
+        loads = (self._load(step, template, step.workload.uid in replaced) for step, template in steps)
         return replace(self, loads=tuple(loads))
 
     def with_newborn(self, template: Template, original: int) -> "Forecast":
@@ -59,15 +57,14 @@ class Forecast:
     def span_at(self, at: datetime) -> Span:
         return next((span for span in self.spans if at < span.end), self.spans[-1])
 
-    def _load(self, step: Step, template: Template) -> Load:
+    def _load(self, step: Step, template: Template, replaced: bool) -> Load:
         dues, now = {span.replicas for span in self.spans}, self.scaler.now
         after = Step(step.result, Action.SCALE, "", step.replicas)
         counts = {due: sized(after, due, self.scaler.owner).expected for due in dues}
         if step.action is Action.RELEASE:
-            return Load(str(step.workload), template, dict.fromkeys(dues, step.expected))
-        if step.action is Action.SPARE:
-            return Load(str(step.workload), template, counts, (step.expected, step.wishes.held_until or now))
-        return Load(str(step.workload), template, counts)
+            counts = dict.fromkeys(dues, step.expected)
+        kept = (step.expected, step.wishes.held_until or now) if step.action is Action.SPARE else None
+        return Load(str(step.workload), template, counts, kept, replaced)
 
 
 def runs_pods(step: Step) -> bool:

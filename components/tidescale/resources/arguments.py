@@ -27,7 +27,7 @@ def checked_inputs(name: str, **arguments: object) -> Props:
     problems: list[Problem] = []
     for argument, value in arguments.items():
         try:
-            inputs[argument] = _input(name, (argument,), _READERS[argument], value)
+            inputs[argument] = _input(name, argument, value)
         except InputError as error:
             problems += error.problems
     if problems:
@@ -52,12 +52,13 @@ def plainly(read: Callable[[_Value], _Result]) -> Callable[[_Value], _Result]:
     return run
 
 
-def _input(name: str, path: tuple[str | int, ...], reader: Callable[[object], object], value: object) -> object:
+def _input(name: str, argument: str, value: object) -> object:
     def read(known: object) -> object:
         try:
-            return reader(known)
+            return _READERS[argument](known)
         except InputError as error:
-            raise InputError(replace(problem, file=f"the scaler {name!r}") for problem in under(path, error)) from None
+            problems = under((argument,), error)
+            raise InputError(replace(problem, file=f"the scaler {name!r}") for problem in problems) from None
 
     return _resolved(value).apply(plainly(read)) if is_pending(value) else read(value)
 
