@@ -1,24 +1,30 @@
 import json
 import os
-import subprocess
 import sys
 from datetime import datetime
+
+import pytest
 
 from tests.harness.stack import MORNING, NIGHT, NOON
 from tidescale.cli import main
 from tidescale.resources.inspection import inspect_stack
 
 
-def test_it_tells_a_dead_trigger_from_a_hold_a_conflict_and_a_change_that_is_merely_due(
-    stack, namespace, other_sandbox, capsys, monkeypatch
-):
-    def status(at, *flags):
+@pytest.fixture
+def status(stack, capsys, monkeypatch):
+    def run(at, *flags):
         for name in set(os.environ) - set(environment := stack.environment(at)):
             monkeypatch.delenv(name)
         for name, value in environment.items():
             monkeypatch.setenv(name, value)
         return main(["status", "--cwd", str(stack.folder), *flags]), capsys.readouterr().out
 
+    return run
+
+
+def test_it_tells_a_dead_trigger_from_a_hold_a_conflict_and_a_change_that_is_merely_due(
+    stack, namespace, other_sandbox, status, monkeypatch
+):
     namespace.add("web", 3)
     namespace.add("held", 2, labels={"tidescale/hold-until": "20270105T003000Z"})
     namespace.add("theirs", 1, labels={"tidescale/owner": "other"})
@@ -59,12 +65,7 @@ def test_it_tells_a_dead_trigger_from_a_hold_a_conflict_and_a_change_that_is_mer
     assert (code, "is not the one that this stack recorded" in printed) == (1, True)
 
 
-def test_a_night_without_a_pass_shows_by_day_although_the_counts_are_right_again(stack, namespace):
-    def status(at, *flags):
-        command = [sys.executable, "-m", "tidescale.cli", "status", "--cwd", stack.folder, *flags]
-        done = subprocess.run(command, env=stack.environment(at), capture_output=True, text=True)
-        return done.returncode, done.stdout
-
+def test_a_night_without_a_pass_shows_by_day_although_the_counts_are_right_again(stack, namespace, status):
     namespace.add("web", 3)
     stack.up(at=NOON)
     code, printed = status(MORNING)
