@@ -29,7 +29,9 @@ class Person:
         return printed.out if "--json" in line else printed.out + printed.err
 
     def writes(self):
-        return [(one.resource, one.name) for one in self.sandbox.audit(self.name) if one.verb in WRITES]
+        """Asking who one is takes a POST, and stores nothing."""
+        made = (one for one in self.sandbox.audit(self.name) if one.resource != "selfsubjectreviews")
+        return [(one.resource, one.name) for one in made if one.verb in WRITES]
 
 
 def ending(scaler, at="2027-01-05T07:30:00Z"):

@@ -100,7 +100,7 @@ def test_a_longer_hold_gives_way_only_to_a_change_of_the_count():
 @pytest.mark.parametrize("old", ["20200101T000000Z", "soon"])
 def test_an_expired_or_unreadable_hold_of_its_own_is_replaced(verb, old):
     step = do(verb, workload(marks={**OWNED, "hold-until": old}, annotations={HOLD: old}))
-    assert (step.result.labels[HOLD], step.result.annotations, step.warning) == (END_LABEL, {}, None)
+    assert (step.result.labels[HOLD], HOLD in step.result.annotations, step.warning) == (END_LABEL, False, None)
 
 
 @pytest.mark.parametrize(

@@ -30,7 +30,11 @@ _COMMANDS = {
 # argparse takes any prefix that only one flag has. Newer flags have these too, and scripts may rely on them.
 _ABBREVIATIONS = {
     "status": {"--c": "--cwd", "--s": "--stack"},
-    "wake": {"--r": "--replicas", "--re": "--replicas"},
+    "wake": {
+        **dict.fromkeys(("--r", "--re"), "--replicas"),
+        **dict.fromkeys(("--t", "--ti", "--tim", "--time"), "--timezone"),
+        "--rea": "--ready-timeout",
+    },
     "rbac": {"--s": "--stack"},
     "watch": {"--c": "--cwd", "--p": "--poll", "--s": "--stack"},
 }

@@ -11,7 +11,7 @@ from typing import Any
 
 from tidescale.cli import options
 from tidescale.cli.hold_end import local
-from tidescale.cli.override_output import cluster_name
+from tidescale.cli.override_output import about_hold, cluster_name
 from tidescale.cli.terminal import BOLD, PLAIN, RED, YELLOW, painted, show, table, wants_colour
 from tidescale.engine.label_status import LabelStatus, Standing, read_label_status
 from tidescale.errors import InputError
@@ -64,6 +64,8 @@ def _row(standing: Standing) -> dict[str, Any]:
         "until": deadline.until and format_instant(deadline.until),
         "held_until": held_until and format_instant(held_until),
         "held_by": step.overrides.held_by,
+        "hold_author": step.overrides.note.by,
+        "hold_reason": step.overrides.note.reason,
         "overdue": standing.overdue,
         "alarm": step.failure,
     }
@@ -96,6 +98,7 @@ def _notes(standing: Standing, now: datetime) -> Iterator[str]:
         yield f"{'overdue' if standing.overdue else 'pending'} for {roughly(now - deadline.at)}"
     if step.overrides.held_until:
         yield f"held until {local(step.overrides.held_until, None)}"
+    yield from filter(None, map(about_hold, step.overrides.holds))
     if step.workload.autoscaler:
         yield f"autoscaler {bounds_text(step.workload.autoscaler)}"
     if step.workload.is_copy:

@@ -16,6 +16,7 @@ from tidescale.plan.autoscaling import described
 from tidescale.plan.override import Override, Verb
 from tidescale.plan.selector import EVERYTHING
 from tidescale.plan.step import Action, Step
+from tidescale.plan.user_overrides import Hold
 from tidescale.schedule.instants import format_instant
 
 if TYPE_CHECKING:
@@ -73,6 +74,8 @@ class Output:
             "server": self.cluster.client.server,
             "namespace": None if outcome.namespace == EVERYTHING else outcome.namespace,
             "until": format_instant(override.until) if override.until else None,
+            "by": outcome.note.by,
+            "reason": outcome.note.reason,
             "workloads": list(map(_row, outcome.steps)),
             "warnings": outcome.all_warnings(),
             "errors": outcome.all_failures(),
@@ -82,6 +85,12 @@ class Output:
 def cluster_name(cluster: "Cluster") -> str:
     context = f"context {cluster.context}" if cluster.context else "this pod's cluster"
     return f"{context} ({cluster.client.server})"
+
+
+def about_hold(hold: Hold) -> str | None:
+    """Who asked for it and why, as a note in a table."""
+    what = "kept awake" if hold.is_keep_awake else "asked" if hold.by else None
+    return ": ".join(filter(None, (f"{what} by {hold.by}" if hold.by else what, hold.reason))) or None
 
 
 def _outcome(step: Step) -> str:

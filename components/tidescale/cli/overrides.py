@@ -56,6 +56,7 @@ def add_to(commands: "argparse._SubParsersAction[argparse.ArgumentParser]") -> N
         _add_selection(parser)
         if verb in _TIMED:
             _add_end(parser, verb)
+            add_reason(parser)
         if verb == "wake":
             text = "the count to wake to, in place of the original; under an autoscaler, its floor"
             parser.add_argument("--replicas", type=_count, metavar="COUNT", help=text)
@@ -100,6 +101,20 @@ def _add_end(parser: argparse.ArgumentParser, verb: str) -> None:
     parser.add_argument(
         "--timezone", metavar="ZONE", help="the zone of --until, by IANA name (default: this machine's)"
     )
+
+
+def add_reason(parser: argparse.ArgumentParser) -> None:
+    text = "why, in up to 200 characters; `status` and `why` show it, with who asked"
+    parser.add_argument("--reason", type=_reason, metavar="TEXT", help=text)
+
+
+def _reason(text: str) -> str | None:
+    from tidescale.plan.user_overrides import read_reason
+
+    try:
+        return read_reason(text)
+    except InputError as error:
+        raise argparse.ArgumentTypeError(str(error)) from None
 
 
 def _count(text: str) -> int:
@@ -149,19 +164,20 @@ def _override(args: argparse.Namespace, zone: "ZoneInfo | None") -> "Override":
     from tidescale.plan.deadline import GRACE
     from tidescale.plan.override import Override, Verb
     from tidescale.plan.spec import Scaler
+    from tidescale.plan.user_overrides import Note
 
-    now, until = options.now(), None
+    now, until, note = options.now(), None, Note(reason=getattr(args, "reason", None))
     here = zone or now.astimezone().tzinfo or UTC
     if getattr(args, "overdue", False):
         if args.replicas is not None:
             raise InputError("--replicas cannot go with --overdue, which gives each workload its original.")
         grace = GRACE if args.grace is None else args.grace
         timeout = Scaler.ready_timeout if args.ready_timeout is None else args.ready_timeout
-        return Override(Verb.WAKE, now, zone=here, overdue_by=grace, ready_timeout=timeout)
+        return Override(Verb.WAKE, now, zone=here, overdue_by=grace, ready_timeout=timeout, note=note)
     for name in ("grace", "ready_timeout"):
         if getattr(args, name, None) is not None:
             raise InputError(f"--{name.replace('_', '-')} goes only with --overdue. Leave it out.")
     if args.verb in _TIMED:
         until = end_after(args.duration, now) if args.until is None else end_at(args.until, now, zone)
     own = {key: getattr(args, key) for key in ("replicas", "exclude", "allow_volume_deletion") if key in args}
-    return Override(Verb(args.verb), now, until, here, **own)
+    return Override(Verb(args.verb), now, until, here, note=note, **own)

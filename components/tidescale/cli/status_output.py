@@ -6,6 +6,7 @@ from dataclasses import asdict
 from datetime import datetime, timedelta
 from typing import Any
 
+from tidescale.cli.override_output import about_hold
 from tidescale.cli.terminal import BOLD, PLAIN, RED, YELLOW, painted, table
 from tidescale.plan.alarms import roughly
 from tidescale.plan.autoscaling import bounds_text, described
@@ -46,6 +47,8 @@ def _row(scaler: Scaler, status: WorkloadStatus) -> dict[str, Any]:
         "autoscaler_due": described(step.result.autoscaler),
         "held_until": _instant(step.overrides.held_until),
         "held_by": step.overrides.held_by,
+        "hold_author": step.overrides.note.by,
+        "hold_reason": step.overrides.note.reason,
         "conflict": status.conflict,
         "pending_since": _instant(status.pending_since),
         "overdue": status.overdue,
@@ -106,6 +109,7 @@ def _notes(scaler: Scaler, status: WorkloadStatus) -> Iterator[str]:
         yield f"{'overdue' if status.overdue else 'pending'} for {roughly(scaler.now - status.pending_since)}"
     if held_by := step.overrides.held_by:
         yield "held by its " + held_by.replace("namespace", "namespace's")
+    yield from filter(None, map(about_hold, step.overrides.holds))
     if step.workload.autoscaler and step.result.autoscaler:
         live, due = bounds_text(step.workload.autoscaler), bounds_text(step.result.autoscaler)
         yield f"autoscaler {live}" + (f", {due} is due" if due != live else "")

@@ -9,6 +9,7 @@ from datetime import timedelta
 from tidescale.engine.apply import apply_steps
 from tidescale.engine.override_search import Search
 from tidescale.engine.wording import bounds_change, count_change, grouped
+from tidescale.kube.author import read_author
 from tidescale.kube.cluster import Cluster
 from tidescale.kube.interfaces import Writer
 from tidescale.kube.writer import ClusterWriter
@@ -17,7 +18,7 @@ from tidescale.plan.override import Override, Verb, plan_override
 from tidescale.plan.planner import release_orphan
 from tidescale.plan.selection import Selection
 from tidescale.plan.step import Action, Step
-from tidescale.plan.user_overrides import EXCLUDE, HOLD_UNTIL, read_overrides
+from tidescale.plan.user_overrides import EXCLUDE, HOLD_UNTIL, Note, read_overrides
 from tidescale.plan.workload import Workload
 from tidescale.schedule.instants import format_instant
 
@@ -33,6 +34,7 @@ class OverrideReport:
     warnings: tuple[str, ...]
     """Those that concern no single workload; likewise `failures`."""
     failures: tuple[str, ...]
+    note: Note
 
     def all_warnings(self) -> list[str]:
         return [*self.warnings, *grouped(self.steps, lambda step: step.warning)]
@@ -53,6 +55,8 @@ def apply_override(
 ) -> OverrideReport:
     """`confirm` is shown the steps that would write, and may raise. No other workload is written to afterwards."""
     releasing, overdue = override.verb is Verb.RELEASE, override.overdue_by is not None
+    if override.until is not None and not dry_run:
+        override = replace(override, note=replace(override.note, by=read_author(cluster)))
     search = Search(cluster, selection, releasing or overdue, to_zero=override.verb is Verb.SLEEP, labelled=overdue)
     seen = search.observe()
     observed = time.monotonic()
@@ -91,7 +95,7 @@ def apply_override(
         steps = take(steps)
         search.warnings += _leave_events(ClusterWriter(cluster), override, steps)
     warnings = (*search.warnings, *search.gaps, *_taken_again(steps), *_not_taken_yet(override, steps))
-    outcome = OverrideReport(search.namespace, tuple(steps), warnings, tuple(search.failures))
+    outcome = OverrideReport(search.namespace, tuple(steps), warnings, tuple(search.failures), override.note)
     # Nothing to lift, to release or to catch up on is a success, so that those can be repeated.
     idle = all(step.action is Action.SKIP for step in steps) and (override.until is not None or not steps)
     if idle and not overdue and not outcome.all_failures():
@@ -154,11 +158,11 @@ def _not_taken_yet(override: Override, steps: list[Step]) -> list[str]:
 
 
 def _leave_events(writer: Writer, override: Override, steps: list[Step]) -> list[str]:
-    correlation_id = secrets.token_hex(4)
+    correlation_id, asked = secrets.token_hex(4), f" ({override.note})" if str(override.note) else ""
 
     def message(step: Step) -> tuple[Workload, str]:
         held = f", held until {format_instant(step.overrides.held_until)}" if step.overrides.held_until else ""
-        return step.workload, f"tidescale {override.verb}: {changes(step)}{held} [{correlation_id}]"
+        return step.workload, f"tidescale {override.verb}: {changes(step)}{held}{asked} [{correlation_id}]"
 
     error = writer.leave_events([message(step) for step in steps if step.writes], "ScaleOverride", correlation_id)
     return [f"could not leave Events: {error}"] if error else []

@@ -6,7 +6,8 @@ from tidescale.kube.kubeconfig import Json
 from tidescale.kube.managed_fields import owns, read_ownership
 from tidescale.plan.downscaler import DOWNTIME, EARLIER_PAUSE, SAVED, DownscalerState
 from tidescale.plan.headless import Definitions
-from tidescale.plan.labels import PREFIX
+from tidescale.plan.labels import FIELD_MANAGER, PREFIX
+from tidescale.plan.user_overrides import HOLD_NOTE, HOLD_UNTIL
 from tidescale.plan.workload import Namespace
 
 
@@ -24,7 +25,14 @@ def read_definitions(raw: Json) -> Definitions:
 
 
 def our_annotations(metadata: Json) -> dict[str, str]:
-    return {key: value for key, value in (metadata.get("annotations") or {}).items() if key.startswith(PREFIX)}
+    found = {key: value for key, value in (metadata.get("annotations") or {}).items() if key.startswith(PREFIX)}
+    # A hold that someone else has written or declares is theirs, even if it has the end that our note is about.
+    if HOLD_NOTE in found and any(
+        entry.get("manager") != FIELD_MANAGER and owns(entry, ("metadata", "labels", HOLD_UNTIL))
+        for entry in metadata.get("managedFields") or ()
+    ):
+        del found[HOLD_NOTE]
+    return found
 
 
 def downscaler_state_of(metadata: Json, path: Sequence[str] | None) -> DownscalerState | None:

@@ -82,6 +82,8 @@ class Writes:
         workload, state = step.workload, step.state
         path, version = kind.path(workload.namespace, workload.name), workload.version
         body, by_recipe = _metadata(step.labels(), step.dropped), isinstance(kind, ByRecipe)
+        if step.annotate:
+            body = _merged(body, {"metadata": {"annotations": dict(step.annotate)}})
         before, after = workload.content, step.content
         if before and after:
             body = _merged(before.patch_to(after), body)
@@ -103,7 +105,11 @@ class Writes:
                 version = self.scale(kind, workload, version, step.replicas)
             elif not by_recipe:
                 body["spec"] = kind.count_patch(step.replicas)
-        return self.check_workload(kind, step, self.patch(path, version, body))
+        reply = self.check_workload(kind, step, self.patch(path, version, body))
+        kept = reply.metadata.get("annotations") or {}
+        if not reply.warning and (lost := [key for key, value in step.annotate.items() if kept.get(key) != value]):
+            return reply._replace(warning=f"{about_labels(lost)}, so its hold has no author or reason.")
+        return reply
 
     def check_workload(self, kind: Kind, step: Step, reply: Json) -> Reply:
         workload, state, labels = step.workload, step.state, step.labels()

@@ -3,18 +3,28 @@
 A woken or slept count is saved as a pass would save it, so the first pass after the hold takes it for its own work.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime, timedelta, tzinfo
 from enum import StrEnum
 
 from tidescale.plan.alarms import roughly
 from tidescale.plan.autoscaling import effective, is_paused_by_another, only_raised
 from tidescale.plan.deadline import read_deadline
+from tidescale.plan.holds import ended_keep_awakes, keep_awake_keys, with_hold, without_hold, without_keep_awake
 from tidescale.plan.labels import DECLARED_BY, OWNER, STATE_LABELS, UNTIL, StateLabels, read_order
 from tidescale.plan.missed_runs import with_missed_runs
 from tidescale.plan.sizing import released, sized
 from tidescale.plan.step import Action, Step
-from tidescale.plan.user_overrides import EXCLUDE, HOLD_UNTIL, UserOverrides, hold_label, read_overrides
+from tidescale.plan.user_overrides import (
+    EXCLUDE,
+    HOLD_UNTIL,
+    WOKEN_FROM,
+    Hold,
+    Note,
+    UserOverrides,
+    hold_label,
+    read_overrides,
+)
 from tidescale.plan.workload import SCALED_OBJECT, Namespace, Workload
 from tidescale.schedule import Bounds, Replicas, Share
 from tidescale.schedule.instants import format_instant
@@ -47,6 +57,7 @@ class Override:
     """For a `wake` that sets no hold, and takes only what has waited for a pass for longer than this."""
     ready_timeout: timedelta | None = None
     """How long an order waits for the one below. Without it, there is no order."""
+    note: Note = field(default_factory=Note)
 
 
 def plan_override(override: Override, workload: Workload, namespace: Namespace | None, named: bool = True) -> Step:
@@ -125,7 +136,8 @@ class _Planner:
             step = step.warned("it is only on or off, so --replicas does not apply.")
         if workload.volume_loss and step.change > 0:
             step = step.warned("shrinking it again deletes volumes, which a pass does only with allow_volume_deletion.")
-        return self._with_hold(step, replacing=step.rescales)
+        # Under a `keep-awake`, a longer hold was set to keep the count from before that.
+        return self._with_hold(step, replacing=step.rescales or WOKEN_FROM in workload.labels)
 
     def _wake_overdue(self) -> Step:
         """As a pass would if `original` were due. What that would lower keeps its labels, and so stays overdue."""
@@ -168,6 +180,8 @@ class _Planner:
             return self._decline("the next pass lifts a budget whose workloads are shrunk")
         if self.workload.inert:
             return self._decline(self.workload.inert)
+        if keeping := next((hold for hold in overrides.holds if hold.is_keep_awake), None):
+            return step.failed(f"it stays awake, as {_about_keep_awake(keeping)}")
         if outlasting := self._held_beyond(overrides, self._until):
             return step.failed(f"no scaler would wake it in time, as {outlasting}")
         step = sized(step, 0, owner).warned(step.warning)
@@ -186,7 +200,8 @@ class _Planner:
         return self._with_hold(self._step(Action.SPARE), replacing=False)
 
     def _resume(self) -> Step:
-        step = _without_hold(self._step(Action.SPARE))
+        step = without_hold(self._step(Action.SPARE))
+        step = without_keep_awake(step, ended_keep_awakes(self.workload, self.override.now))
         if not step.writes and self._owner is None and not self.named:
             return self._decline(_NO_SCALER)
         if self._overrides(step).excluded:
@@ -203,7 +218,7 @@ class _Planner:
         return step if step.writes else replace(step, action=Action.SKIP, reason="it has no hold")
 
     def _release(self) -> Step:
-        step = _without_hold(self._step(Action.RELEASE))
+        step = without_keep_awake(without_hold(self._step(Action.RELEASE)), keep_awake_keys(self.workload))
         # A selection must not keep future scalers off every workload that it happens to reach.
         if self.override.exclude and (self.named or has_state_labels(self.workload)):
             step = replace(step, relabel={**step.relabel, EXCLUDE: "true"})
@@ -221,11 +236,11 @@ class _Planner:
     def _with_hold(self, step: Step, replacing: bool) -> Step:
         """A longer hold of its own stays, unless the count that it was set to keep is being changed."""
         workload, until = self.workload, self._until
-        own = read_overrides(workload, None, self.override.now, self.override.zone).held_until
-        if own is None or own <= until or replacing:
-            step = replace(step, relabel={HOLD_UNTIL: hold_label(until)}, dropped=(*step.dropped, HOLD_UNTIL))
-            if own is not None and own > until:
-                step = step.warned(f"this replaces its hold until {format_instant(own)}.")
+        own = read_overrides(workload, None, self.override.now, self.override.zone).other_hold
+        if own is None or own.until <= until or replacing:
+            step = with_hold(step, until, self.override.note)
+            if own is not None and own.until > until:
+                step = step.warned(f"this replaces its hold until {format_instant(own.until)}{_whose(own)}.")
         if self._needs_saving(step):
             # No pass saves it under the hold. A count set by hand meanwhile would otherwise become the original.
             applied = None if workload.autoscaler else workload.replicas
@@ -245,11 +260,13 @@ class _Planner:
             return f"{overrides.unreadable}."
         if (hold := overrides.last_hold) is None or hold.until <= instant:
             return None
+        if hold.is_keep_awake:
+            return _about_keep_awake(hold)
         way = "tidescale resume"
         if hold.source.on_namespace:
             verb = "label" if hold.source.sort == "label" else "annotate"
             way = f"kubectl {verb} namespace {self.workload.namespace} {HOLD_UNTIL}-"
-        return f"{hold.source} holds it until {format_instant(hold.until)}. `{way}` lifts that."
+        return f"{hold.source} holds it until {format_instant(hold.until)}{_whose(hold)}. `{way}` lifts that."
 
     @property
     def _until(self) -> datetime:
@@ -290,5 +307,12 @@ def _without_shrinking(step: Step, owner: str) -> Step:
     return step if step.writes else replace(step, warning=None)
 
 
-def _without_hold(step: Step) -> Step:
-    return replace(step, relabel={HOLD_UNTIL: None}, dropped=(HOLD_UNTIL,))
+def _whose(hold: Hold) -> str:
+    return f" ({hold.note})" if str(hold.note) else ""
+
+
+def _about_keep_awake(hold: Hold) -> str:
+    return (
+        f"a `tidescale keep-awake`{_whose(hold)} holds it. That hold ends with its command; "
+        f"or, if it was killed, at {format_instant(hold.until)}."
+    )

@@ -42,12 +42,16 @@ class Step:
     """The count that KEDA will set, once its ScaledObject has been changed."""
     relabel: Mapping[str, str | None] = field(default_factory=dict)
     """The users' marks that an override sets, or with None removes."""
+    annotate: Mapping[str, str] = field(default_factory=dict)
+    """The annotations that go with a hold."""
     dropped: tuple[str, ...] = ()
     """The annotations to remove."""
     overrides: UserOverrides = NO_OVERRIDES
     """What the users' marks ask for, once the step is taken."""
     mends: bool = False
     """Whether its `managedFields` or its autoscaler's must be put right, even if nothing else is written."""
+    only_tidies: bool = False
+    """Whether all that it writes is the removal of expired holds, which nothing depends on."""
     until: str | None = None
     """When a pass is next expected, as the label has it."""
     blocked: bool = False
@@ -130,9 +134,11 @@ class Step:
         return found.replicas != self.replicas and self.labels_are_on(found) and not self.labels_are_on(before)
 
     def is_noted_on(self, workload: Workload) -> bool:
-        """Whether `relabel` and `dropped` have nothing left to do there."""
-        if not (self.relabel or self.dropped):
+        """Whether `relabel`, `annotate` and `dropped` have nothing left to do there."""
+        if not (self.relabel or self.annotate or self.dropped):
             return True
+        if not self.annotate.items() <= workload.annotations.items():
+            return False
         relabelled = all(workload.labels.get(label) == value for label, value in self.relabel.items())
         return relabelled and not any(
             workload.downscaler if key == SAVED else key in workload.annotations for key in self.dropped
@@ -168,10 +174,11 @@ class Step:
         if self.replicas == workload.replicas and self.autoscaler is None and not self.writes_workload:
             return workload
         labels = {label: value for label, value in {**workload.labels, **self.labels()}.items() if value is not None}
-        if self.dropped:
+        if self.annotate or self.dropped:
+            kept = {key: value for key, value in workload.annotations.items() if key not in self.dropped}
             workload = replace(
                 workload,
-                annotations={key: value for key, value in workload.annotations.items() if key not in self.dropped},
+                annotations={**kept, **self.annotate},
                 downscaler=None if SAVED in self.dropped else workload.downscaler,
             )
         return replace(
@@ -193,7 +200,7 @@ class Step:
 
     def failed(self, cause: str) -> "Step":
         untouched = replace(self, replicas=self.workload.replicas, state=None, autoscaler=None, left_to_keda=None)
-        return replace(untouched, relabel={}, dropped=(), mends=False, skips_firing=False, failure=cause)
+        return replace(untouched, relabel={}, annotate={}, dropped=(), mends=False, skips_firing=False, failure=cause)
 
 
 @dataclass(frozen=True)
