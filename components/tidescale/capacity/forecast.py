@@ -1,5 +1,6 @@
 """What scalers will ask of a cluster in the coming week, and the first step of it that does not fit."""
 
+import functools
 from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
@@ -8,9 +9,10 @@ from tidescale.capacity import Demand, Snapshot, Template, Verdict, fit_plan
 from tidescale.capacity.model.members import MOST
 from tidescale.plan.original import count_due
 from tidescale.plan.sizing import sized
-from tidescale.plan.spec import Scaler, as_reason
+from tidescale.plan.spec import Scaler
 from tidescale.plan.step import Action, Step
-from tidescale.schedule import Replicas
+from tidescale.plan.workload_schedule import as_reason
+from tidescale.schedule import Replicas, Schedule
 from tidescale.schedule.spans import Span, spans
 
 WEEK = timedelta(days=7)
@@ -23,6 +25,8 @@ class Load:
 
     name: str
     template: Template
+    spans: tuple[Span, ...]
+    """Of the schedule that it follows. Workloads with one schedule share the tuple."""
     counts: Mapping[Replicas, int]
     """For each thing that is due at some time."""
     kept: tuple[int, datetime] | None = None
@@ -46,24 +50,30 @@ class Forecast:
 
     def with_steps(self, steps: Iterable[tuple[Step, Template]], replaced: Container[str] = ()) -> "Forecast":
         """`replaced` has the UIDs of the workloads whose templates are new."""
-        loads = (self._load(step, template, step.workload.uid in replaced) for step, template in steps)
+        now = self.scaler.now
+
+        @functools.cache
+        def week_of(schedule: Schedule) -> tuple[Span, ...]:
+            return tuple(spans(schedule, now, now + WEEK))
+
+        def week_for(step: Step) -> tuple[Span, ...]:
+            return week_of(step.schedule.schedule) if step.schedule and step.schedule.choice else self.spans
+
+        loads = (self._load(step, template, week_for(step), step.workload.uid in replaced) for step, template in steps)
         return replace(self, loads=tuple(loads))
 
     def with_newborn(self, template: Template, original: int) -> "Forecast":
         counts = {span.replicas: count_due(span.replicas, original) for span in self.spans}
-        return replace(self, loads=(Load(f"{template.kind.lower()}/{template.name}", template, counts),))
+        return replace(self, loads=(Load(f"{template.kind.lower()}/{template.name}", template, self.spans, counts),))
 
-    def span_at(self, at: datetime) -> Span:
-        return next((span for span in self.spans if at < span.end), self.spans[-1])
-
-    def _load(self, step: Step, template: Template, replaced: bool) -> Load:
-        dues, now = {span.replicas for span in self.spans}, self.scaler.now
+    def _load(self, step: Step, template: Template, week: tuple[Span, ...], replaced: bool) -> Load:
+        dues, now = {span.replicas for span in week}, self.scaler.now
         after = Step(step.result, Action.SCALE, "", step.replicas)
         counts = {due: sized(after, due, self.scaler.owner).expected for due in dues}
         if step.action is Action.RELEASE:
             counts = dict.fromkeys(dues, step.expected)
         kept = (step.expected, step.overrides.held_until or now) if step.action is Action.SPARE else None
-        return Load(str(step.workload), template, counts, kept, replaced)
+        return Load(str(step.workload), template, week, counts, kept, replaced)
 
 
 def runs_pods(step: Step) -> bool:
@@ -111,21 +121,22 @@ def forecast_steps(snapshot: Snapshot, forecasts: Sequence[Forecast]) -> Iterato
         return
     # Each scaler of a command has read the clock for itself.
     start = max(forecast.scaler.now for forecast in forecasts)
-    instants = {span.start for forecast in forecasts for span in forecast.spans}
+    weeks = {id(load.spans): load.spans for _, load in loads}
+    instants = {span.start for week in weeks.values() for span in week}
     instants |= {load.kept[1] for _, load in loads if load.kept}
     seen: set[tuple[tuple[int, ...], ...]] = set()
     # Tomorrow's pods are not today's: after a night at 0, the same count has to find room again.
     lowest = tuple(0 if load.replaced else MOST for _, load in loads)
     for at in sorted({max(instant, start) for instant in instants if instant < start + WEEK}):
-        due = {id(forecast): forecast.span_at(at) for forecast in forecasts}
-        counts = tuple(load.count(due[id(forecast)].replicas, at) for forecast, load in loads)
+        due = {key: next((span for span in week if at < span.end), week[-1]) for key, week in weeks.items()}
+        counts = tuple(load.count(due[id(load.spans)].replicas, at) for _, load in loads)
         lowest = tuple(map(min, lowest, counts))
         if (counts, lowest) in seen:
             continue
         seen.add((counts, lowest))
         verdicts = fit_plan(snapshot, map(Demand, (load.template for _, load in loads), counts, lowest))
         shortfalls = tuple(
-            Shortfall(forecast.scaler, due[id(forecast)].rule, load.name, verdict)
+            Shortfall(forecast.scaler, due[id(load.spans)].rule, load.name, verdict)
             for (forecast, load), verdict in zip(loads, verdicts, strict=True)
             if verdict.missing
         )

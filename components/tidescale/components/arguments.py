@@ -11,6 +11,7 @@ import pulumi
 from tidescale.errors import InputError, Problem, TidescaleError
 from tidescale.inputs import DNS_LABEL, DNS_NAME, shown, under
 from tidescale.plan.labels import RECORDS_NAMESPACE
+from tidescale.plan.presets import read_presets
 from tidescale.plan.target import Target, is_pending, read_flag, stored_target
 from tidescale.schedule import Schedule, parse_duration
 from tidescale.schedule.durations import format_duration
@@ -152,6 +153,9 @@ def _publish(value: object) -> str | None:
 
 _READERS: dict[str, Callable[[object], object]] = {
     "schedule": stored_schedule,
+    # Off is stored as nothing, so that a stack from before these two has no change to make.
+    "presets": lambda value: read_presets(value, stored_schedule) or None,
+    "custom_hours": lambda value: read_flag(value) or None,
     "targets": _targets,
     "order": _order,
     "ready_timeout": _duration,

@@ -11,6 +11,7 @@ import pulumi
 
 from tidescale.components.arguments import stored_schedule
 from tidescale.errors import InputError
+from tidescale.plan.presets import read_presets
 from tidescale.plan.target import WHERE, Target, is_pending, stored_target
 from tidescale.resources.pulumi_internals import await_value, is_known
 
@@ -21,6 +22,11 @@ _Outline = Callable[[Any, Any], object]
 def schedule_in_part(given: object, whole: object) -> object:
     """An input like `whole`, the checked argument. It shows a schedule of which only some counts are unknown."""
     return _in_part(given, whole, _schedule)
+
+
+def presets_in_part(given: object, whole: object) -> object:
+    """Likewise for each preset."""
+    return _in_part(given, whole, _presets)
 
 
 def targets_in_part(given: object, whole: object) -> object:
@@ -69,6 +75,10 @@ def _schedule(parts: Any, unknown: object) -> object:
         if used is not given:
             rule["replicas"] = unknown
     return stored | {"default": unknown} if is_pending(parts.get("default")) else stored
+
+
+def _presets(parts: Any, unknown: object) -> object:
+    return read_presets(parts, lambda one: _schedule(one, unknown)) if isinstance(parts, dict) else unknown
 
 
 def _targets(parts: Any, unknown: object) -> object:

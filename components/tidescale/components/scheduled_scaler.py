@@ -8,7 +8,7 @@ import pulumi
 
 from tidescale.components.arguments import checked_inputs
 from tidescale.components.cluster_choice import provider_of
-from tidescale.components.known_parts import schedule_in_part, targets_in_part
+from tidescale.components.known_parts import presets_in_part, schedule_in_part, targets_in_part
 from tidescale.components.resource_targets import as_targets, with_their_provider
 from tidescale.components.scaled import Scaled
 from tidescale.plan.target import Target
@@ -24,6 +24,10 @@ class ScheduledScaler(Scaled):
     :param schedule: A `Schedule`, or a mapping with its fields.
     :param targets: `Target`s, mappings with their fields, or pulumi-kubernetes resources. A workload belongs to the
         first that matches it.
+    :param presets: Other schedules, by name. A team chooses one with the annotation or label `tidescale/schedule`, on
+        a namespace or a workload.
+    :param custom_hours: Whether that annotation may also give hours, such as `Mon-Fri 09:00-18:00 America/New_York`.
+        They mean `original` inside and the schedule's default outside, and never raise a count.
     :param ready_timeout: How long a higher `order` waits for a lower one, before it wakes anyway and the run fails.
     :param grace: How long a newly created workload keeps its own count.
     :param headless_services: The name of a ConfigMap of Skupper 1.x service definitions, whose headless sizes each
@@ -41,6 +45,8 @@ class ScheduledScaler(Scaled):
         *,
         schedule: pulumi.Input[Schedule | Mapping[str, Any]],
         targets: pulumi.Input[Sequence[pulumi.Input[Target | Mapping[str, Any] | pulumi.CustomResource]]],
+        presets: pulumi.Input[Mapping[str, pulumi.Input[Schedule | Mapping[str, Any]]]] | None = None,
+        custom_hours: pulumi.Input[bool] = False,
         ready_timeout: pulumi.Input[str | timedelta] = "5m",
         grace: pulumi.Input[str | timedelta] | None = None,
         headless_services: pulumi.Input[str] | None = None,
@@ -57,6 +63,8 @@ class ScheduledScaler(Scaled):
             name,
             schedule=schedule,
             targets=entries,
+            presets=presets,
+            custom_hours=custom_hours,
             ready_timeout=ready_timeout,
             grace=grace,
             headless_services=headless_services,
@@ -71,5 +79,6 @@ class ScheduledScaler(Scaled):
         )
         self._add_owner(name, {"targets": inputs["targets"]}, inputs, inherited)
         inputs["schedule"] = schedule_in_part(schedule, inputs["schedule"])
+        inputs["presets"] = presets_in_part(presets, inputs["presets"])
         inputs["targets"] = targets_in_part(entries, inputs["targets"])
         self._add_scaling(name, inputs, inherited)

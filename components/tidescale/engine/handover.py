@@ -41,7 +41,9 @@ class Peers:
 
     def with_duties(self, reader: Reader, scaler: Scaler, seen: Observation, since: float) -> Observation:
         """A pass reads which workloads the cluster depends on for its own schedule only, and an heir has another."""
-        sleepers = [peer for peer in self.accepted if peer.owner != scaler.owner and is_zero(peer.due.replicas)]
+        sleepers = [
+            peer for peer in self.accepted if peer.owner != scaler.owner and any(map(is_zero, peer.possibly_due))
+        ]
 
         def may_sleep(workload: Workload) -> bool:
             namespace = seen.namespaces.get(workload.namespace)

@@ -14,6 +14,7 @@ from tidescale.plan.original import count_due
 from tidescale.plan.pointers import value_at
 from tidescale.plan.spec import Scaler
 from tidescale.plan.workload import ListScope, Namespace, Workload
+from tidescale.schedule import Replicas
 
 
 @dataclass
@@ -29,23 +30,27 @@ class Neighbours:
     def with_covered(self, workloads: list[Workload]) -> list[Workload]:
         return [self._covering(one) if one.content and one.content.kind.is_budget else one for one in workloads]
 
-    def budgets(self, workloads: Sequence[Workload]) -> tuple[Workload, ...]:
+    def budgets(self, workloads: Sequence[Workload], known: Mapping[str, Namespace]) -> tuple[Workload, ...]:
         """Those beside workloads that are due to shrink, but not to zero. They only warn, so need no right."""
-        due = self.scaler.due.replicas
         namespaces = {
-            one.namespace for one in workloads if one.pod_labels and 0 < count_due(due, own := _own(one)) < own
+            one.namespace
+            for one in workloads
+            if one.pod_labels and 0 < count_due(self._due(one, known), own := _own(one)) < own
         }
         found = (budget for kind in KINDS if kind.is_budget for budget in self._list(kind, namespaces)[0])
         return tuple(self._covering(budget) for budget in found if budget.namespace in namespaces)
 
     def with_templates(self, workloads: list[Workload], namespaces: Mapping[str, Namespace]) -> list[Workload]:
         """Marks those that a wildcard would start, and that are only another workload's pod template."""
-        if not count_due(self.scaler.due.replicas, 0):
+        if not any(count_due(due, 0) for due in self.scaler.possibly_due):
             return workloads
         idle = [
             one
             for one in workloads
-            if _own(one) == 0 and one.behaviour.by_default and not self.scaler.names(one, namespaces.get(one.namespace))
+            if _own(one) == 0
+            and one.behaviour.by_default
+            and count_due(self._due(one, namespaces), 0)
+            and not self.scaler.names(one, namespaces.get(one.namespace))
         ]
         changes: dict[str, Workload] = {}
         for kind in (kind for kind in KINDS if kind.template_ref):
@@ -61,6 +66,9 @@ class Neighbours:
             if denied := [error for error in errors.values() if is_forbidden(error)]:
                 self.warnings.append(f"cannot see {kind.name}s, so it may start the template of one: {denied[0]}")
         return [changes.get(one.uid, one) for one in workloads]
+
+    def _due(self, workload: Workload, namespaces: Mapping[str, Namespace]) -> Replicas:
+        return self.scaler.schedule_for(workload, namespaces.get(workload.namespace)).due.replicas
 
     def _list(self, kind: Kind, namespaces: Set[str]) -> tuple[list[Workload], dict[str, ClusterError]]:
         def read(namespace: str) -> list[Workload]:

@@ -13,7 +13,7 @@ from tidescale.plan.autoscaling import is_zero
 from tidescale.plan.content import RecipeChoice
 from tidescale.plan.selector import EVERYTHING
 from tidescale.plan.spec import Scaler
-from tidescale.plan.target import names_one, reaches, scopes
+from tidescale.plan.target import lists_namespaces, names_one, reaches, scopes
 from tidescale.plan.workload import ListScope, Namespace, Observation, Workload
 
 
@@ -48,7 +48,7 @@ class Observer:
         present = {_key(one) for one in candidates if one.behaviour.takes_autoscaler}
         orphans = (one for key, one in ours.items() if key not in present and not self._is_unlisted(*key[:2]))
         relevant = list(map(details.with_autoscaler, details.with_counts_and_pods(candidates)))
-        if is_zero(self.scaler.due.replicas) and not all(map(names_one, self.scaler.targets)):
+        if any(map(is_zero, self.scaler.possibly_due)) and not all(map(names_one, self.scaler.targets)):
             relevant = details.with_duties(relevant)
         neighbours = Neighbours(self.reader, self.scaler, self.since, bool(wide), workloads, self.warnings)
         relevant = neighbours.with_templates(neighbours.with_covered(relevant), namespaces)
@@ -57,7 +57,8 @@ class Observer:
         readable = tuple(one for one in relevant if one.namespace not in unread)
         blind = scopes(self.scaler.targets) if self.failures else frozenset()
         strays = () if self.failures else tuple(orphans)
-        return Observation(readable, namespaces, frozenset(self.unlisted) | blind, strays, neighbours.budgets(readable))
+        budgets = neighbours.budgets(readable, namespaces)
+        return Observation(readable, namespaces, frozenset(self.unlisted) | blind, strays, budgets)
 
     def _as_targeted(self, workload: Workload, namespace: Namespace | None) -> Workload:
         if workload.content is None:
@@ -106,7 +107,7 @@ class Observer:
             try:
                 found |= self.reader.namespaces(self.since)
             except ClusterError as error:
-                if not self.scaler.leaving and any(target.namespace_selector for target in self.scaler.targets):
+                if not self.scaler.leaving and any(map(lists_namespaces, self.scaler.targets)):
                     self.failures.append(f"cannot read the labels that a namespace_selector tests: {error}")
 
         def read(name: str) -> None:
@@ -119,10 +120,14 @@ class Observer:
 
         self.reader.each(read, sorted(names - found.keys()))
         if (denied := sorted(names - found.keys() - unread)) and not self.scaler.leaving:
-            self.warnings.append(
-                f"cannot read the namespace {listed(denied, 3)}, so a hold or an exclusion there is not seen. "
-                "Grant the right to get it, which `tidescale rbac` includes."
-            )
+            fix = "Grant the right to get it, which `tidescale rbac` includes."
+            marks = "a hold, an exclusion or a schedule" if self.scaler.lets_teams_choose else "a hold or an exclusion"
+            self.warnings.append(f"cannot read the namespace {listed(denied, 3)}, so {marks} there is not seen. {fix}")
+            # Its workloads are left as they are, which may be asleep.
+            named = [one for one in self.scaler.targets if one.namespace in denied]
+            if untested := [name for name in denied if any(reaches(one, name, None) is None for one in named)]:
+                cause = f"cannot read the labels of the namespace {listed(untested, 3)}"
+                self.failures.append(f"{cause}, which a namespace_selector tests. {fix}")
         return found, unread
 
 

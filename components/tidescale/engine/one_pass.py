@@ -1,6 +1,7 @@
 """The pass. It compares what is due with what the cluster holds, so a late, repeated or cut-off one is harmless."""
 
 import time
+from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
@@ -20,11 +21,13 @@ from tidescale.plan.budgets import in_light_of
 from tidescale.plan.planner import release_orphan
 from tidescale.plan.spec import Scaler
 from tidescale.plan.step import Action, Plan, Step
-from tidescale.plan.target import literal_namespace, reaches, scopes
+from tidescale.plan.target import literal_namespaces, reaches, scopes
 from tidescale.plan.workload import Observation, Workload
 
 _FRESH = 1.0
 """For how many seconds a namespace's holds and exclusions are taken as known, when a step is planned again."""
+_MOST_WARNED = 10
+"""How many workloads of a namespace get an Event for the same bad choice."""
 
 
 @dataclass(frozen=True)
@@ -88,7 +91,7 @@ class Pass:
             return self._peers().plan_step(scaler, workload, namespace)
 
         steps = list(filter(None, (writer.admit(step) for step in plan.steps if not step.workload.covers)))
-        taken = apply_steps(writer, steps, plan_again, _literal_namespaces(scaler), scaler.ready_timeout)
+        taken = apply_steps(writer, steps, plan_again, literal_namespaces(scaler.targets), scaler.ready_timeout)
         if not any(step.workload.covers for step in plan.steps):
             return taken
         # Budgets come last, and follow what has become of their workloads.
@@ -106,10 +109,23 @@ def _with_events(writer: Writer, report: Report) -> Report:
     """They come last, so that they never delay a change."""
     scaler = report.scaler
     said = [(one.workload, f"tidescale {scaler.name}: {report.change(one)}") for one in report.steps if one.rescales]
-    if error := writer.leave_events(said, "ScheduledScale", scaler.correlation_id):
+    error = writer.leave_events(said, "ScheduledScale", scaler.correlation_id)
+    if warned := _warnings_for_teams(report):
+        error = writer.leave_events(warned, "InvalidSchedule", scaler.correlation_id, warning=True) or error
+    if error:
         warning = f"could not leave Events (events=False turns them off): {error}"
         return replace(report, warnings=(*report.warnings, warning))
     return report
+
+
+def _warnings_for_teams(report: Report) -> list[tuple[Workload, str]]:
+    told: Counter[tuple[str, str]] = Counter()
+    warnings = []
+    for workload, problem in report.bad_choices():
+        told[workload.namespace, problem] += 1
+        if told[workload.namespace, problem] <= _MOST_WARNED:
+            warnings.append((workload, f"tidescale {report.scaler.name}: {problem}"))
+    return warnings
 
 
 def _wants(scaler: Scaler, workload: Workload, seen: Observation) -> bool:
@@ -134,11 +150,6 @@ def _exposed_namespaces(seen: Observation, steps: Iterable[Step]) -> list[str]:
 
 
 def _namespaces(scaler: Scaler, seen: Observation, steps: Iterable[Step]) -> set[str]:
-    reached = {
-        name for name, found in seen.namespaces.items() if any(reaches(one, name, found) for one in scaler.targets)
-    }
-    return reached | _literal_namespaces(scaler) | {step.workload.namespace for step in steps}
-
-
-def _literal_namespaces(scaler: Scaler) -> set[str]:
-    return {name for target in scaler.targets if (name := literal_namespace(target))}
+    known = seen.namespaces.keys() | literal_namespaces(scaler.targets)
+    reached = {name for name in known if any(reaches(one, name, seen.namespaces.get(name)) for one in scaler.targets)}
+    return reached | {step.workload.namespace for step in steps}

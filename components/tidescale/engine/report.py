@@ -6,11 +6,14 @@ from datetime import UTC, datetime
 
 from tidescale.balancer.status import Status
 from tidescale.engine.stored import History
-from tidescale.engine.wording import bounds_change, count_change, erasure, grouped, mending
+from tidescale.engine.wording import bounds_change, cause, count_change, erasure, grouped, mending
+from tidescale.inputs import counted
 from tidescale.plan.alarms import about_outage, down_for
 from tidescale.plan.labels import OWNER
 from tidescale.plan.spec import Scaler
 from tidescale.plan.step import Action, Step
+from tidescale.plan.workload import Workload
+from tidescale.plan.workload_schedule import WorkloadSchedule
 
 
 @dataclass(frozen=True)
@@ -50,6 +53,22 @@ class Report:
     def writes(self) -> bool:
         return bool(self.resized or self.published) or any(step.writes for step in self.steps)
 
+    @property
+    def chosen(self) -> list[WorkloadSchedule]:
+        """The presets and hours that its workloads follow."""
+        found = dict.fromkeys(step.schedule for step in self.steps) if self.scaler.lets_teams_choose else {}
+        return [one for one in found if one and one.choice]
+
+    @property
+    def next_change(self) -> datetime | None:
+        """Of the scaler's schedule, or of any that a workload follows."""
+        return min(filter(None, (self.scaler.due.until, *(one.due.until for one in self.chosen))), default=None)
+
+    def bad_choices(self) -> list[tuple[Workload, str]]:
+        """What teams should be told about their `tidescale/schedule`."""
+        steps = self.steps if self.scaler.lets_teams_choose else ()
+        return [(step.workload, problem) for step in steps if (problem := _bad_choice(step))]
+
     def as_applied(self) -> "Report":
         """For an observation that found nothing to write, which is then all that there is to the pass."""
         return replace(self, applied=True)
@@ -65,6 +84,8 @@ class Report:
         of_steps = [*grouped(self.steps, lambda step: step.warning), *grouped(self.steps, _stall)]
         of_steps += grouped(self.steps, self._outage)
         of_steps += grouped(self.steps, _later_refusal)
+        if self.scaler.lets_teams_choose:
+            of_steps += grouped(self.steps, _bad_choice)
         if not self.applied and self.scaler.declared is None:
             of_steps += grouped(self.steps, _exposure)
         return [*self.warnings, *of_steps, *self._of_capacity(fails=False)]
@@ -102,7 +123,13 @@ class Report:
         if scaler.leaving:
             return "letting go of its workloads"
         until = f" until {scaler.local(scaler.due.until)}" if scaler.due.until else ""
-        return f"{scaler.due.replicas} is due ({scaler.reason}){until}"
+        return f"{scaler.due.replicas} is due ({scaler.reason}){until}{self.exceptions()}"
+
+    def exceptions(self) -> str:
+        """To follow what the scaler's own schedule makes due."""
+        steps = self.steps if self.scaler.lets_teams_choose else ()
+        count = sum(step.action is not Action.SKIP and bool(step.schedule and step.schedule.choice) for step in steps)
+        return f", except for {counted(count, 'workload')} on a team's schedule" if count else ""
 
     def _outcome(self) -> str:
         changes = sum(step.change != 0 for step in self.steps)
@@ -125,15 +152,20 @@ class Report:
             verb = "took on" if self.applied else "would take on"
         else:
             verb = "relabelled" if self.applied else "would relabel"
-        pinned = step.action is Action.SCALE and isinstance(self.scaler.due.replicas, int) and bounds_change(step)
+        due = (step.schedule or self.scaler.own_schedule).due.replicas
+        pinned = step.action is Action.SCALE and isinstance(due, int) and bounds_change(step)
         note = "; a count pins the autoscaler, so use bounds to let it work" if pinned and step.expected else ""
         what = ", ".join(filter(None, (count_change(step), bounds_change(step))))
-        return f"{verb} {step.workload}: {what} ({step.reason}{note}){self._tag}"
+        return f"{verb} {step.workload}: {what} ({cause(step, self.scaler.now)}{note}){self._tag}"
 
 
 def _stall(step: Step) -> str | None:
     blocker = step.blocker if step.action is not Action.SKIP and not step.failure else None
     return blocker and f"on its way to {step.expected}, its controller waits for {blocker}."
+
+
+def _bad_choice(step: Step) -> str | None:
+    return step.schedule.problem if step.schedule and step.action in (Action.SCALE, Action.SPARE) else None
 
 
 def _later_refusal(step: Step) -> str | None:

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import replace
 
-from tidescale.kube.errors import ClusterError, WebhookError
+from tidescale.kube.errors import ClusterError, OverruledError, RefusedError, WebhookError
 from tidescale.kube.interfaces import Writer
 from tidescale.kube.writes import retry_on_conflict
 from tidescale.plan.autoscaling import settings
@@ -37,10 +37,11 @@ def apply_step(writer: Writer, step: Step, plan_again: Callable[[Workload], Step
 
     try:
         return retry_on_conflict(attempt)
-    except WebhookError as error:
-        return _blocked(writer, step, error)
     except ClusterError as error:
-        return step.failed(str(error))
+        if step.only_tidies and isinstance(error, RefusedError | OverruledError):
+            kept = replace(step, relabel={}, annotate={}, dropped=())
+            return kept.warned(f"its expired hold could not be removed, which does no harm: {error}")
+        return _blocked(writer, step, error) if isinstance(error, WebhookError) else step.failed(str(error))
 
 
 def _finished(step: Step, undone: str | None) -> Step:
@@ -92,7 +93,8 @@ def read_again(writer: Writer, known: Workload) -> Workload | None:
         autoscaler if autoscaler and not autoscaler.deleting and autoscaler.target == (fresh.kind, fresh.name) else None
     )
     fresh = replace(fresh, duty=fresh.duty or known.duty, inert=fresh.inert or known.inert)
-    return replace(fresh, autoscaler=kept, named_pods=known.named_pods, covers=known.covers, lifted=known.lifted)
+    fresh = replace(fresh, covers=known.covers, lifted=known.lifted, lifted_until=known.lifted_until)
+    return replace(fresh, autoscaler=kept, named_pods=known.named_pods)
 
 
 def _is_result_of(step: Step, workload: Workload) -> bool:

@@ -18,7 +18,7 @@ from tidescale.plan.missed_runs import SKIP
 from tidescale.plan.original import count_due
 from tidescale.plan.selector import EVERYTHING
 from tidescale.plan.spec import ScalerSpec
-from tidescale.plan.target import Target, literal_namespace, names_one, reaches
+from tidescale.plan.target import Target, lists_namespaces, literal_namespace, names_one, reaches
 from tidescale.plan.workload import HPA, SCALED_OBJECT, ListScope
 from tidescale.published.last_pass import SUFFIX
 from tidescale.published.record import record_name
@@ -207,7 +207,7 @@ class _Needs:
             yield from (_need(verb, NAMESPACES, EVERYTHING, _AT_ONCE, namespace) for verb in ("list", "watch"))
 
     def _for_targets(self) -> Iterator[_Need]:
-        if any(target.namespace_selector for target in self.spec.targets):
+        if any(map(lists_namespaces, self.spec.targets)):
             yield _need("list", NAMESPACES, EVERYTHING, "Reads the labels that a namespace_selector tests.")
         if not (name := self.spec.headless_services):
             return

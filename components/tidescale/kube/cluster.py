@@ -21,6 +21,7 @@ from tidescale.kube.backends import CALLERS, Backend, read_backends
 from tidescale.kube.balancers import read_rollout, read_service
 from tidescale.kube.connection import Connection
 from tidescale.kube.errors import ClusterError, RefusedError, UnreachableError
+from tidescale.kube.events import RecentWarnings
 from tidescale.kube.identity import Identity, KeyDigests
 from tidescale.kube.kubeconfig import Json, default_namespace, find_context
 from tidescale.kube.objects import read_definitions, read_namespace
@@ -70,6 +71,7 @@ class Cluster:
         self._namespace_list = SingleFlight(self._list_namespaces)
         self._namespace = SingleFlight(self.read_namespace)
         self._written: dict[tuple[str, str], Any] = {}
+        self.recent_warnings = RecentWarnings()
         self.identity = self.read_identity()
 
     def read_identity(self) -> Identity:

@@ -8,7 +8,7 @@ from dataclasses import replace
 from tidescale.kube.api_resources import AUTOSCALERS, CONFIG_MAPS, EVENTS
 from tidescale.kube.cluster import Cluster
 from tidescale.kube.errors import ClusterError, RefusedError, UnreachableError, is_forbidden
-from tidescale.kube.events import event_for
+from tidescale.kube.events import as_warning, event_for, warning_name
 from tidescale.kube.kubeconfig import Json
 from tidescale.kube.managed_fields import mending_patch, read_ownership
 from tidescale.kube.workloads import read_workload
@@ -110,9 +110,23 @@ class ClusterWriter:
         if undone := self._finish(CONFIG_MAPS, definitions, reply):
             raise ClusterError(undone[0])
 
-    def leave_events(self, messages: Sequence[tuple[Workload, str]], reason: str, correlation_id: str) -> str | None:
-        """Returns why some could not be written, which fails nothing."""
+    def leave_events(
+        self, messages: Sequence[tuple[Workload, str]], reason: str, correlation_id: str, warning: bool = False
+    ) -> str | None:
+        """Returns why some could not be written, which fails nothing. A `warning` is left only once."""
         refusals: dict[str | None, ClusterError] = {}
+        recent = self.cluster.recent_warnings
+        if warning:
+            recent.forget_old()
+            messages = [one for one in messages if warning_name(*one) not in recent]
+
+        def warn(path: str, event: Json, name: str) -> None:
+            try:
+                self._client.create_once(path, as_warning(event, name))
+            except RefusedError as error:
+                if error.status != 409:
+                    raise
+            recent.add(name)
 
         def leave(message: tuple[Workload, str]) -> None:
             workload, text = message
@@ -120,7 +134,10 @@ class ClusterWriter:
                 return
             try:
                 event = event_for(self.cluster.kind(workload.kind), workload, text, correlation_id, reason)
-                self._client.create_once(EVENTS.path(workload.namespace), event)
+                if warning:
+                    warn(EVENTS.path(workload.namespace), event, warning_name(workload, text))
+                else:
+                    self._client.create_once(EVENTS.path(workload.namespace), event)
             except ClusterError as error:
                 refusals[None if isinstance(error, UnreachableError) else workload.namespace] = error
 

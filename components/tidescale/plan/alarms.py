@@ -35,7 +35,7 @@ def about_outage(workload: Workload, lasted: timedelta, cause: str | None = None
 
 def left_asleep(scaler: Scaler, step: Step, overrides: UserOverrides, owners: Set[str]) -> str | None:
     """Why no pass of this stack wakes a workload that is due to be up. `owners` are the ids of the stack's scalers."""
-    workload, due = step.workload, scaler.due.replicas
+    workload, due = step.workload, (step.schedule or scaler.own_schedule).due.replicas
     is_foreign = workload.owner is not None and workload.owner not in owners
     # A pass warns whenever it keeps off a workload for a reason that nobody has chosen.
     if not (step.warning and step.state is None and (is_foreign or step.action is Action.SPARE)):

@@ -29,7 +29,10 @@ def in_light_of(budget: Workload, steps: Mapping[str, Step]) -> Workload:
     """`steps` are by UID. A workload without one is not ours, and keeps the budget in force."""
     covered = [steps.get(uid) for uid in budget.covers]
     shrunk = [step is not None and _is_shrunk(step) for step in covered if step is None or _own_count(step)]
-    return replace(budget, lifted=bool(shrunk) and all(shrunk))
+    if not (shrunk and all(shrunk)):
+        return replace(budget, lifted=False, lifted_until=None)
+    ends = (step.schedule.due.until for step in covered if step and step.schedule and _own_count(step))
+    return replace(budget, lifted=True, lifted_until=min(filter(None, ends), default=None))
 
 
 def blocked_drains(budgets: Iterable[Workload], steps: Sequence[Step]) -> Iterator[str]:

@@ -24,7 +24,7 @@ def is_pending(step: Step) -> bool:
 def pending_since(scaler: Scaler, step: Step, past: Sequence[Span], last_applied: datetime | None) -> datetime:
     """The earliest instant from which, without a break, a pass would have had to change the workload.
 
-    `past` is the schedule up to now. Whatever a pass has to do arose after the last one, or that would have done it.
+    `past` is its schedule up to now. Whatever a pass has to do arose after the last one, or that would have done it.
     """
     workload = step.workload
     starts = [last_applied, workload.created]
@@ -53,11 +53,12 @@ def missed_step(past: Sequence[Span], grace: timedelta) -> Span | None:
 
 def next_change(scaler: Scaler, step: Step) -> datetime | None:
     """When what is due for this workload can next change."""
+    until = (step.schedule or scaler.own_schedule).due.until
     if step.action is Action.SCALE:
-        return scaler.due.until
+        return until
     if step.action is Action.SPARE and step.overrides.held_until is None and step.state is not None:
         end = step.workload.created + scaler.grace
-        return end if end > scaler.now else scaler.due.until
+        return end if end > scaler.now else until
     return step.overrides.held_until
 
 

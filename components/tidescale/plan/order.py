@@ -1,9 +1,11 @@
 """Who waits for whom: lower orders wake first and sleep last."""
 
-from collections.abc import Iterable, Set
+from collections.abc import Iterable, Iterator, Sequence, Set
 
-from tidescale.plan.step import Step
+from tidescale.inputs import listed
+from tidescale.plan.step import Action, Step
 from tidescale.plan.workload import Workload
+from tidescale.plan.workload_schedule import SCHEDULE
 
 
 def is_ready(workload: Workload, step: Step) -> bool:
@@ -39,6 +41,36 @@ def alike(steps: Iterable[Step]) -> list[list[Step]]:
         key = (step.workload.namespace, step.order, step.change > 0, step.change < 0, step.expected == 0)
         groups.setdefault(key, []).append(step)
     return list(groups.values())
+
+
+def up_too_early(steps: Sequence[Step], shared: Set[str]) -> Iterator[str]:
+    """Warnings for the workloads that are due to be up while a lower order sleeps by another schedule."""
+    scaled = [step for step in steps if step.action is Action.SCALE and step.workload.behaviour.keeps_pods]
+    asleep: dict[str, dict[object, Step]] = {}
+    highest: dict[str, int] = {}
+    for step in scaled:
+        namespace, order = step.workload.namespace, step.order or 0
+        highest[namespace] = max(order, highest.get(namespace, order))
+        if step.expected == 0 and step.state and step.state.original:
+            asleep.setdefault(namespace, {}).setdefault((order, _choice(step)), step)
+    found: dict[str, list[str]] = {}
+    for step in (step for step in scaled if step.expected):
+        order = step.order or 0
+        # A namespace that has this order itself is an environment of its own, and serves no other.
+        places = [step.workload.namespace, *(name for name in shared if highest.get(name, order) < order)]
+        for lower in (one for name in places for one in asleep.get(name, {}).values()):
+            if (lower.order or 0) < order and _choice(lower) != _choice(step):
+                found.setdefault(str(lower.workload), []).append(str(step.workload))
+                break
+    for sleeper, awake in found.items():
+        yield (
+            f"{listed(awake)}: it is due to be up, but {sleeper}, which has a lower order, sleeps by another schedule. "
+            f"Give them the same {SCHEDULE}."
+        )
+
+
+def _choice(step: Step) -> str | None:
+    return step.schedule.choice if step.schedule else None
 
 
 def _relies_on(upper: Step, lower: Step, shared: Set[str]) -> bool:

@@ -11,11 +11,12 @@ from tidescale.plan.downscaler import SAVED
 from tidescale.plan.kinds import DEFAULT_KINDS
 from tidescale.plan.labels import DECLARED_BY, ORIGINAL, OWNER, UNTIL, StateLabels
 from tidescale.plan.missed_runs import SKIP, with_missed_runs
+from tidescale.plan.order import up_too_early
 from tidescale.plan.original import count_due
 from tidescale.plan.sizing import released, sized
 from tidescale.plan.spec import Scaler
 from tidescale.plan.step import Action, Plan, Step
-from tidescale.plan.target import Target, matches, scopes
+from tidescale.plan.target import Target, literal_namespaces, matches, scopes
 from tidescale.plan.user_overrides import EXCLUDE, UserOverrides, hold_label, read_overrides
 from tidescale.plan.workload import Autoscaler, Namespace, Observation, Workload
 
@@ -42,7 +43,10 @@ def make_plan(scaler: Scaler, seen: Observation, peers: Sequence[Scaler] = ()) -
         for target in scaler.targets
         if not scaler.leaving and _matches_nothing(target, seen)
     )
-    return Plan(tuple(steps), (*idle, *blocked_drains(seen.budgets, steps)))
+    warnings = [*idle, *blocked_drains(seen.budgets, steps)]
+    if scaler.lets_teams_choose and len({target.order for target in scaler.targets}) > 1:
+        warnings += up_too_early(steps, literal_namespaces(scaler.targets))
+    return Plan(tuple(steps), tuple(warnings))
 
 
 def plan_step(
@@ -143,15 +147,25 @@ def _leave_to(owner: str, if_ours: Step, namespace: Namespace | None, peers: Seq
         return _skip(workload, f"the scaler {peer.name!r} is about to hand it over")
     else:
         warning = f"left to the scaler {peer.name!r} ({owner}), which has it. Narrow the targets of one of the two."
-    return replace(_skip(workload, f"the scaler {owner} has it"), warning=warning)
+    return replace(_skip(workload, f"the scaler {owner} has it"), warning=warning, schedule=if_ours.schedule)
 
 
 def _take(
     scaler: Scaler, workload: Workload, namespace: Namespace | None, target: Target, overrides: UserOverrides
 ) -> Step:
+    schedule = scaler.schedule_for(workload, namespace)
+
     def spared(reason: str, warning: str | None = None, state: StateLabels | None = None) -> Step:
         return Step(
-            workload, Action.SPARE, reason, workload.replicas, state, target.order, warning, overrides=overrides
+            workload,
+            Action.SPARE,
+            reason,
+            workload.replicas,
+            state,
+            target.order,
+            warning,
+            overrides=overrides,
+            schedule=schedule,
         )
 
     if overrides.held_until is not None:
@@ -182,7 +196,14 @@ def _take(
     due = scaler.due_for(workload, namespace)
     until = None if due.until is None else hold_label(due.until)
     blank = Step(
-        workload, Action.SCALE, scaler.reason, workload.replicas, order=target.order, overrides=overrides, until=until
+        workload,
+        Action.SCALE,
+        schedule.reason,
+        workload.replicas,
+        order=target.order,
+        overrides=overrides,
+        until=until,
+        schedule=schedule,
     )
     if reason := scaler.why_spared(workload, namespace):
         blank = replace(blank, action=Action.SPARE, reason=reason)
@@ -193,7 +214,7 @@ def _take(
         )
     if content and (content.kind.traits.no_sleep or content.kind.traits.no_resize):
         own = step.state.original if step.state and step.state.original is not None else step.replicas
-        refusals = (content.kind.refusal(count_due(one, own), own) for one in scaler.possible_replicas)
+        refusals = (content.kind.refusal(count_due(one, own), own) for one in schedule.schedule.possible_replicas)
         step = replace(step, refusal=min(filter(None, refusals), default=None))
     return with_missed_runs(step, scaler.now, due.until, target.missed_runs == SKIP)
 

@@ -1,24 +1,23 @@
 """What a scaler is told to do, and what that makes due for each workload at one instant."""
 
+import functools
 import secrets
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, fields, replace
 from datetime import datetime, timedelta
 from typing import Any, Literal
 from zoneinfo import ZoneInfo
 
 from tidescale.plan.autoscaling import is_zero
+from tidescale.plan.hours import outside_hours
 from tidescale.plan.labels import OWNER
 from tidescale.plan.target import Target, matches, names_one
+from tidescale.plan.user_overrides import OverrideSource
 from tidescale.plan.workload import Namespace, Workload
+from tidescale.plan.workload_schedule import WorkloadSchedule, as_reason, find_choice, follow_choice
 from tidescale.schedule import Decision, Replicas, Schedule
 from tidescale.schedule.instants import format_local
 from tidescale.schedule.zones import load_zone
-
-
-def as_reason(rule: str | None) -> str:
-    """A rule without a name is already called by its position, as in `rule 2`."""
-    return "default" if rule is None else f"rule {rule.removeprefix('rule ')}"
 
 
 def correlation_id_in(environ: Mapping[str, str]) -> str:
@@ -72,6 +71,17 @@ class ScalerSpec:
     """The namespace where Pulumi keeps its record."""
     leaving: bool = False
     """It is being deleted, so it takes nothing and lets go of what it has."""
+    presets: Mapping[str, Schedule] = field(default_factory=dict, hash=False)
+    custom_hours: bool = False
+
+    @property
+    def lets_teams_choose(self) -> bool:
+        return self.custom_hours or bool(self.presets)
+
+    @property
+    def schedules(self) -> tuple[Schedule, ...]:
+        """All that are known without the cluster: its own, and its presets."""
+        return self.schedule, *self.presets.values()
 
     @property
     def zone(self) -> ZoneInfo:
@@ -79,10 +89,16 @@ class ScalerSpec:
 
     @property
     def possible_replicas(self) -> frozenset[Replicas]:
-        return self.schedule.possible_replicas
+        """For any workload, whichever schedule its team chooses."""
+        return self._of_custom_hours.union(*(schedule.possible_replicas for schedule in self.schedules))
+
+    @property
+    def _of_custom_hours(self) -> frozenset[Replicas]:
+        return frozenset(("original", outside_hours(self.schedule.default)) if self.custom_hours else ())
 
     def at(self, now: datetime) -> "Scaler":
-        settings: dict[str, Any] = vars(self) | {"correlation_id": self.correlation_id or secrets.token_hex(4)}
+        settings: dict[str, Any] = {one.name: getattr(self, one.name) for one in fields(ScalerSpec)}
+        settings["correlation_id"] = self.correlation_id or secrets.token_hex(4)
         return Scaler(**settings, now=now, due=self.schedule.at(now))
 
 
@@ -92,18 +108,50 @@ class Scaler(ScalerSpec):
 
     now: datetime
     due: Decision
-    """What its schedule says. For one workload, ask `due_for`."""
+    """What its own schedule says. For one workload, ask `schedule_for` or `due_for`."""
+
+    @functools.cached_property
+    def own_schedule(self) -> WorkloadSchedule:
+        return WorkloadSchedule(self.schedule, self.due)
+
+    @functools.cached_property
+    def possibly_due(self) -> frozenset[Replicas]:
+        """All that can be due for some workload at this instant."""
+        return self._of_custom_hours | {
+            self.due.replicas,
+            *(one.at(self.now).replicas for one in self.presets.values()),
+        }
+
+    def schedule_for(self, workload: Workload, namespace: Namespace | None) -> WorkloadSchedule:
+        """Each distinct choice is read and evaluated once."""
+        found = self.own_schedule
+        if self.lets_teams_choose and (choice := find_choice(workload, namespace)):
+            if choice not in self._chosen:
+                self._chosen[choice] = follow_choice(*choice, found, self.presets, self.custom_hours, self.now)
+            found = self._chosen[choice]
+        if workload.lifted_until not in (None, found.due.until):
+            return replace(found, due=replace(found.due, until=workload.lifted_until))
+        return found
+
+    @functools.cached_property
+    def _chosen(self) -> dict[tuple[str, OverrideSource], WorkloadSchedule]:
+        return {}
 
     def due_for(self, workload: Workload, namespace: Namespace | None) -> Decision:
+        """What its schedule says, unless it is spared that, or is a budget."""
+        due = self.schedule_for(workload, namespace).due
         if self.why_spared(workload, namespace):
-            return replace(self.due, replicas="original")
-        return replace(self.due, replicas=0) if workload.lifted else self.due
+            return replace(due, replicas="original")
+        return replace(due, replicas=0) if workload.lifted else due
 
     def why_spared(self, workload: Workload, namespace: Namespace | None) -> str | None:
         """Why its original is due, although the schedule says otherwise."""
-        if self.due.replicas == "original" and not workload.lifted:
+        if not (workload.duty or workload.content or workload.inert):
             return None
-        if workload.duty and is_zero(self.due.replicas) and not self.names(workload, namespace):
+        due = self.schedule_for(workload, namespace).due.replicas
+        if due == "original" and not workload.lifted:
+            return None
+        if workload.duty and is_zero(due) and not self.names(workload, namespace):
             return f"{workload.duty}, so only a target with its literal name takes it to zero"
         if workload.content and workload.content.kind.is_budget and not workload.lifted:
             return "a budget is lifted only while its workloads are shrunk"

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
+from datetime import datetime
 from enum import StrEnum
 
 from tidescale.plan.autoscaling import settings
@@ -10,6 +11,7 @@ from tidescale.plan.downscaler import SAVED
 from tidescale.plan.labels import FIELD_MANAGER, MISSED_RUNS, ORDER, SUBJECT, UNTIL, StateLabels, write_order
 from tidescale.plan.user_overrides import NO_OVERRIDES, UserOverrides
 from tidescale.plan.workload import Autoscaler, Workload
+from tidescale.plan.workload_schedule import WorkloadSchedule
 
 
 class Action(StrEnum):
@@ -61,6 +63,8 @@ class Step:
     skips_firing: bool = False
     refusal: str | None = None
     """Why it cannot take a count that its schedule has, now or later."""
+    schedule: WorkloadSchedule | None = field(default=None, repr=False, compare=False)
+    """The one that the workload follows, if a target takes it."""
     _writes_workload: bool | None = field(default=None, init=False, repr=False, compare=False)
 
     def labels(self) -> dict[str, str | None]:
@@ -98,6 +102,17 @@ class Step:
     @property
     def change(self) -> int:
         return self.expected - self.workload.replicas
+
+    @property
+    def wakes(self) -> datetime | None:
+        """When its schedule next raises a workload that this step puts to sleep, or leaves asleep."""
+        original, workload = self.state.original if self.state else None, self.workload
+        if self.schedule is None or original is None or self.expected >= original or self.change > 0:
+            return None
+        # A budget follows its workloads, and above zero an autoscaler has the say.
+        if workload.lifted or (workload.autoscaler and self.expected):
+            return None
+        return self.schedule.wakes(original, self.expected)
 
     @property
     def writes_workload(self) -> bool:

@@ -152,7 +152,7 @@ def _by(read: Callable[[object], object]) -> WrapValidator:
 
 
 class Target(InputModel):
-    """Where to look (`namespace` or `namespace_selector`) and what to take there (`name` or `selector`).
+    """Where to look (`namespace`, `namespace_selector` or both) and what to take there (`name` or `selector`).
 
     Everything is spelt `"*"`. Only a literal `namespace` reaches a `kube-*` namespace. Any field may be a Pulumi
     Output, which is checked once it is known.
@@ -161,7 +161,7 @@ class Target(InputModel):
     namespace: Annotated[str | None, _by(_namespace)] = None
     """A name or a glob."""
     namespace_selector: Annotated[str | None, _by(_selector)] = None
-    """A selector on the namespace's labels: kubectl's syntax, or a mapping."""
+    """A selector on the namespace's labels: kubectl's syntax, or a mapping. With `namespace`, both must match."""
     name: Annotated[str | None, _by(_name)] = None
     """A name or a glob."""
     selector: Annotated[str | None, _by(_selector)] = None
@@ -200,11 +200,10 @@ class Target(InputModel):
     def _says_where_and_what(self) -> Self:
         problems = []
         for question, one, other in (("where", "namespace", "namespace_selector"), ("what", "name", "selector")):
-            given = [field for field in (one, other) if getattr(self, field) is not None]
-            if not given:
+            if getattr(self, one) is None and getattr(self, other) is None:
                 problems.append(Problem(f'a target must say {question}: give {one} or {other} ({one}="*" for all).'))
-            elif len(given) == 2:
-                problems.append(Problem(f"a target takes {one} or {other}, not both. Remove one."))
+        if self.name is not None and self.selector is not None:
+            problems.append(Problem("a target takes name or selector, not both. Remove one."))
         if self.recipe is not None and not is_pending(self.kind) and {ALL_KINDS, *BUILT_IN} & set(self.kind):
             problems.append(Problem('a recipe is for a custom kind. Name only that, as in kind="pools.example.com".'))
         elif self.recipe is not None and not is_pending(self.kind) and any(map(_SCALED_OBJECT.match, self.kind)):
@@ -215,8 +214,8 @@ class Target(InputModel):
 
     def __str__(self) -> str:
         what = f"name {self.name}" if self.name else f"selector {self.selector}"
-        where = f"namespace {self.namespace}" if self.namespace else f"namespaces with {self.namespace_selector}"
-        return f"{what} in {where}"
+        where = f"namespace {self.namespace}" if self.namespace else "namespaces"
+        return f"{what} in {where} with {self.namespace_selector}" if self.namespace_selector else f"{what} in {where}"
 
 
 def stored_target(value: object) -> dict[str, Any]:
@@ -227,6 +226,15 @@ def stored_target(value: object) -> dict[str, Any]:
 
 def literal_namespace(target: Target) -> str | None:
     return None if target.namespace is None or _is_glob(target.namespace) else target.namespace
+
+
+def literal_namespaces(targets: Sequence[Target]) -> set[str]:
+    return {name for target in targets if (name := literal_namespace(target))}
+
+
+def lists_namespaces(target: Target) -> bool:
+    """Whether it tests the labels of namespaces that it does not name."""
+    return target.namespace_selector is not None and literal_namespace(target) is None
 
 
 def names_one(target: Target) -> bool:
@@ -257,12 +265,11 @@ def scopes(targets: Sequence[Target]) -> frozenset[ListScope]:
 
 def reaches(target: Target, name: str, namespace: Namespace | None) -> bool | None:
     """Whether the target covers a namespace. None if that depends on labels that could not be read."""
-    if target.namespace == name:
-        return True
-    if name.startswith("kube-"):
-        return False
-    if target.namespace is not None:
-        return _matcher(target.namespace)(name)
+    if target.namespace != name:
+        if name.startswith("kube-"):
+            return False
+        if target.namespace is not None and not _matcher(target.namespace)(name):
+            return False
     if target.namespace_selector in (None, EVERYTHING):
         return True
     return None if namespace is None else selects(target.namespace_selector, namespace.labels)

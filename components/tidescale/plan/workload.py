@@ -187,6 +187,8 @@ class Workload(_Labelled):
     """For a disruption budget, the UIDs of the workloads whose pods it selects."""
     lifted: bool = False
     """For a disruption budget, whether those are shrunk."""
+    lifted_until: datetime | None = None
+    """When the first of their schedules next changes."""
 
     def __str__(self) -> str:
         return f"{self.namespace}/{self.kind.lower()}/{self.name}"

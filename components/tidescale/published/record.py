@@ -4,9 +4,10 @@ import functools
 import json
 import re
 import time
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from datetime import datetime
-from typing import Annotated, Any
+from typing import Annotated, Any, TypeVar
 
 from pydantic import AwareDatetime, Field, StrictBool
 
@@ -14,6 +15,7 @@ from tidescale.errors import InputError, TidescaleError, printable
 from tidescale.inputs import DNS_NAME, InputModel, listed, under
 from tidescale.kube.identity import Identity
 from tidescale.kube.kubeconfig import Json
+from tidescale.plan.presets import read_presets
 from tidescale.plan.spec import Declared, ScalerSpec
 from tidescale.plan.target import Target, stored_target
 from tidescale.schedule import Schedule, parse_duration
@@ -25,6 +27,8 @@ LABEL = "tidescale/record"
 """`spec` on a record, and `status` on the ConfigMap beside it."""
 KEY = "spec.json"
 REPUBLISH = "`pulumi up --refresh` on its stack writes it again."
+
+_Read = TypeVar("_Read")
 
 
 class RecordError(TidescaleError):
@@ -67,7 +71,10 @@ def write_record(record: Record) -> str:
         "owner": spec.owner,
         "stack": record.stack,
         "cluster": vars(record.cluster) | {"authorities": sorted(record.cluster.authorities)},
-        "schedule": spec.schedule.model_dump(mode="json", exclude_none=True),
+        "schedule": _stored(spec.schedule),
+        # An older runner refuses these keys, and follows a record without them.
+        "presets": {name: _stored(spec.presets[name]) for name in sorted(spec.presets)} or None,
+        "custom_hours": spec.custom_hours or None,
         "targets": list(map(stored_target, spec.targets)),
         "grace": format_duration(spec.grace) if spec.grace else None,
         "ready_timeout": format_duration(spec.ready_timeout),
@@ -79,6 +86,10 @@ def write_record(record: Record) -> str:
         "former": former and {"targets": [*map(stored_target, former.targets)], "until": format_instant(former.until)},
     }
     return json.dumps({key: value for key, value in fields.items() if value is not None}, indent=1)
+
+
+def _stored(schedule: Schedule) -> Json:
+    return schedule.model_dump(mode="json", exclude_none=True)
 
 
 def read_record(raw: Json, cluster: Identity) -> Record:
@@ -138,6 +149,8 @@ class _Fields(InputModel):
     stack: str
     cluster: _Cluster
     schedule: dict[str, Any]
+    presets: dict[str, Any] | None = None
+    custom_hours: StrictBool = False
     targets: Annotated[tuple[Target, ...], Field(min_length=1)]
     grace: str | None = None
     ready_timeout: str
@@ -153,7 +166,9 @@ class _Fields(InputModel):
             name=self.name,
             owner=self.owner,
             targets=self.targets,
-            schedule=_schedule(json.dumps(self.schedule)),
+            schedule=_field("schedule", _schedule, self.schedule),
+            presets=_field("presets", lambda stored: read_presets(stored, _schedule), self.presets),
+            custom_hours=self.custom_hours,
             grace=parse_duration(self.grace or ScalerSpec.grace),
             ready_timeout=parse_duration(self.ready_timeout),
             headless_services=self.headless_services,
@@ -166,10 +181,18 @@ class _Fields(InputModel):
         return Record(spec, self.stack, Identity(**dict(self.cluster)), former, version)
 
 
-@functools.lru_cache(maxsize=64)
-def _schedule(text: str) -> Schedule:
-    """Many scalers share one."""
+def _field(name: str, read: Callable[[Any], _Read], stored: object) -> _Read:
     try:
-        return Schedule.model_validate(json.loads(text))
+        return read(stored)
     except InputError as error:
-        raise InputError(under(("schedule",), error)) from None
+        raise InputError(under((name,), error)) from None
+
+
+def _schedule(stored: object) -> Schedule:
+    return _schedule_in(json.dumps(stored))
+
+
+@functools.lru_cache(maxsize=256)
+def _schedule_in(text: str) -> Schedule:
+    """Many scalers share one."""
+    return Schedule.model_validate(json.loads(text))

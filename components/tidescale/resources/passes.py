@@ -32,7 +32,7 @@ from tidescale.stack.state import DECLARED_OUTPUTS, DUE_OUTPUTS, PASS_OUTPUTS, S
 
 _OLDEST_LIST = 10.0
 _OBJECTS = ("targets", "balancer")
-_PLANNED = ("schedule", "targets", "declared")
+_PLANNED = ("schedule", "presets", "custom_hours", "targets", "declared")
 _DROPPED = (
     "Unless this refresh had --target '**:Scaling::**', pulumi-kubernetes has also dropped from the stack every "
     "object that it did not find there. Restore the stack's previous state before the next `pulumi up`."
@@ -185,7 +185,10 @@ def preview(olds: Props, news: Props, stand_in: str, manifest: Props | None) -> 
 def has_work(olds: Props, report: Report) -> bool:
     compared = (*DUE_OUTPUTS, *DECLARED_OUTPUTS)
     fresh = olds | outputs.of_due(report.scaler.due) | outputs.of_declared(report.as_applied(), olds.get("declared"))
-    outdated = pick(olds, compared) != pick(fresh, compared)
+    outdated = pick(olds, compared) != pick(fresh, compared) or outputs.warned_of(report) not in (
+        None,
+        olds.get("warned"),
+    )
     return bool(report.writes or report.all_failures() or olds.get("failures") or olds.get("left_to") or outdated)
 
 

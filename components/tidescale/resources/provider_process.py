@@ -52,7 +52,9 @@ def say(lines: Iterable[str], once: object = None) -> None:
     with _printing:
         if once is None or once not in _said:
             _said.add(once)
-            sys.stdout.buffer.write("".join(f"{printable(line)}\n" for line in lines).encode())
+            # Pulumi would take `<{%fg 1%}>` in a quoted annotation for a change of colour.
+            text = "".join(f"{printable(line)}\n" for line in lines).replace("<{%", "<{ %")
+            sys.stdout.buffer.write(text.encode())
             sys.stdout.flush()
 
 

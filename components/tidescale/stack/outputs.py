@@ -1,5 +1,6 @@
 """What a pass leaves in the stack. It is bounded, so that state does not grow with the fleet."""
 
+import hashlib
 from dataclasses import asdict
 
 from tidescale.engine.report import Report
@@ -36,7 +37,14 @@ def of_report(report: Report) -> Props:
         "held": write_scopes(report.history.held),
         "denied": write_scopes(report.history.denied),
     }
-    return {**outputs, "last_applied": format_instant(report.scaler.now)} if report.applied else outputs
+    applied = {"last_applied": format_instant(report.scaler.now), "warned": warned_of(report)}
+    return outputs | applied if report.applied else outputs
+
+
+def warned_of(report: Report) -> str | None:
+    """A digest of the Events that teams are owed, by which an update with nothing to scale sees a new one."""
+    owed = sorted(f"{one.uid} {problem}" for one, problem in report.bad_choices()) if report.scaler.events else []
+    return hashlib.sha256("\n".join(owed).encode()).hexdigest()[:16] if owed else None
 
 
 def of_declared(report: Report, declared: Props | None) -> Props:

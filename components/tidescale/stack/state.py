@@ -14,6 +14,7 @@ from tidescale.engine.stored import History, StoredScaler
 from tidescale.errors import TidescaleError
 from tidescale.kube.connection import ClusterRef, Connection
 from tidescale.kube.identity import Identity, without_credentials
+from tidescale.plan.presets import read_presets
 from tidescale.plan.spec import Declared, ScalerSpec, correlation_id_in
 from tidescale.plan.target import Target
 from tidescale.plan.workload import ListScope
@@ -29,13 +30,14 @@ OWNER_INPUTS = (*BINDING_INPUTS, "cluster", "targets", "publish")
 SCALING_INPUTS = (
     *_CONNECTION,
     *("cluster", "owner", "searched", "targets", "schedule", "ready_timeout", "grace", "headless_services", "declared"),
-    *("balancer", "events", "correlation_id", "capacity", "publish"),
+    *("balancer", "events", "correlation_id", "capacity", "publish", "presets", "custom_hours"),
 )
 DUE_OUTPUTS = ("replicas", "rule", "next_change")
 DECLARED_OUTPUTS = ("settled", "dns_names", "status")
 PASS_OUTPUTS = (
     *DECLARED_OUTPUTS,
     *("last_applied", "totals", "workloads", "held", "denied", "cleared", "failures", "failed_at", "left_to"),
+    "warned",
 )
 PREVIEW = "preview"
 """An input that `check` takes out again. It is set in a preview only, to what stands in for an unknown owner id."""
@@ -124,6 +126,8 @@ def read_scaler(props: Props, outputs: Props, cluster: ClusterRef | None = None)
         events=props.get("events", True),
         correlation_id=correlation_id_in(os.environ) or props.get("correlation_id") or "",
         published_in=read_published_in(props),
+        presets=read_presets(props.get("presets"), Schedule.model_validate),
+        custom_hours=bool(props.get("custom_hours")),
     )
     last_applied = parse_instant(outputs["last_applied"]) if outputs.get("last_applied") else None
     revision = hashlib.sha256(json.dumps(pick(props, SCALING_INPUTS), sort_keys=True).encode()).hexdigest()
@@ -131,6 +135,7 @@ def read_scaler(props: Props, outputs: Props, cluster: ClusterRef | None = None)
 
 
 def read_leaving_scaler(props: Props, owner: str, history: History) -> StoredScaler:
-    """Its own schedule is not read, so that nothing in one can stand in the way of a release."""
-    scaler = read_scaler({**props, "owner": owner, "schedule": {"timezone": "UTC", "default": "original"}}, props)
+    """Its schedules are not read, so that nothing in one can stand in the way of a release."""
+    schedules = {"schedule": {"timezone": "UTC", "default": "original"}, "presets": None, "custom_hours": None}
+    scaler = read_scaler({**props, "owner": owner, **schedules}, props)
     return StoredScaler(replace(scaler.spec, leaving=True), scaler.cluster, history)
