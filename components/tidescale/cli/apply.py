@@ -90,6 +90,7 @@ def _as_json(outcome: "Outcome") -> dict[str, Any]:
             "replicas": step.expected,
             "autoscaler": described(step.autoscaler or step.workload.autoscaler),
             "reason": step.reason,
+            "schedule": step.schedule and step.schedule.choice,
         }
         for report in outcome.reports
         for step in report.steps

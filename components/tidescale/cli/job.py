@@ -105,10 +105,11 @@ def _print(args: argparse.Namespace) -> None:
     job = Job(
         name=args.name or project.job_name,
         project=project,
-        changes=changes_of((scaler.spec.schedule for scaler in scalers), now),
+        changes=changes_of((schedule for scaler in scalers for schedule in scaler.spec.schedules), now),
         every=args.every or timedelta(minutes=15 if args.system == "cronjob" else 60),
         lock_wait=args.lock_wait,
         waits=longest_waits([scaler.spec for scaler in scalers]),
+        custom_hours=any(scaler.spec.custom_hours for scaler in scalers),
     )
     if args.system == "cronjob":
         on_one_cluster(

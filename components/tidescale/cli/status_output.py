@@ -41,7 +41,8 @@ def _row(scaler: Scaler, status: WorkloadStatus) -> dict[str, Any]:
     return {
         **outputs.row(step, applied=False),
         "due": status.due,
-        "rule": scaler.due.rule if step.action is Action.SCALE else None,
+        "rule": (step.schedule or scaler.own_schedule).due.rule if step.action is Action.SCALE else None,
+        "schedule": step.schedule.choice if step.schedule and step.action is not Action.SKIP else None,
         "next_change": _instant(status.next_change),
         "autoscaler": described(step.workload.autoscaler),
         "autoscaler_due": described(step.result.autoscaler),
@@ -74,7 +75,7 @@ def _lines(status: ScalerStatus, grace: timedelta, fix: str) -> Iterator[tuple[s
     due = json.dumps(scaler.due.to_json()["replicas"]).replace('"', "")
     until = f" until {scaler.local(scaler.due.until)}" if scaler.due.until else ""
     last = f"last applied {roughly(scaler.now - status.last_applied)} ago" if status.last_applied else "never applied"
-    yield f"{scaler.name}: {due} is due ({scaler.due.rule or 'default'}){until}; {last}", BOLD
+    yield f"{scaler.name}: {due} is due ({scaler.due.rule or 'default'}){until}{report.exceptions()}; {last}", BOLD
     if rows := status.workloads:
         lines = table([_HEADINGS, *(_cells(scaler, row) for row in rows)])
         yield from zip((f"  {line}" for line in lines), (PLAIN, *map(_style, rows)), strict=True)
@@ -107,6 +108,8 @@ def _notes(scaler: Scaler, status: WorkloadStatus) -> Iterator[str]:
     step = status.step
     if status.pending_since:
         yield f"{'overdue' if status.overdue else 'pending'} for {roughly(scaler.now - status.pending_since)}"
+    if step.schedule and step.schedule.choice and step.action is not Action.SKIP:
+        yield f"follows {step.schedule.title}"
     if held_by := step.overrides.held_by:
         yield "held by its " + held_by.replace("namespace", "namespace's")
     yield from filter(None, map(about_hold, step.overrides.holds))

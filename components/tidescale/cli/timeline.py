@@ -105,12 +105,13 @@ def run(parser: argparse.ArgumentParser, args: argparse.Namespace) -> int:
     if args.file is None:
         from tidescale.stack.inventory import WorkloadInventory
 
-        inventory = WorkloadInventory(now, with_requests=priced)
+        inventory = WorkloadInventory(now, with_requests=priced, only_own=against is not None)
         with options.in_project(args):
             scalers = _deployed(args) if args.published is None else _published(args)
             period = _period(args, now, [scaler.spec.schedule.timezone for scaler in scalers])
             all_series = inventory.series(scalers)
-        title = all_series[0].name if len(all_series) == 1 else f"{len(all_series):,} scalers"
+        _check_page_size(args, len(all_series))
+        title = scalers[0].spec.name if len(scalers) == 1 else f"{len(scalers):,} scalers"
         title += f" in stack {args.stack}" if args.stack else ""
         remarks, warnings = inventory.remarks, inventory.warnings
     else:
@@ -205,12 +206,17 @@ def _if_drawable(args: argparse.Namespace, scalers: list["StoredScaler"]) -> lis
     if args.against is not None and len(scalers) > 1:
         names = sorted({scaler.spec.name for scaler in scalers})
         raise InputError(f"--against compares one schedule. Choose one of {listed(names, 10)} with --scaler.")
-    if args.html is not None and len(scalers) * args.days > _MOST_DAYS_ON_A_PAGE:
+    _check_page_size(args, len(scalers))
+    return scalers
+
+
+def _check_page_size(args: argparse.Namespace, rows: int) -> None:
+    """A scaler has a row for each schedule that its workloads follow."""
+    if args.html is not None and rows * args.days > _MOST_DAYS_ON_A_PAGE:
         raise InputError(
             f"--html: a page holds {_MOST_DAYS_ON_A_PAGE:,} days of all scalers together, and there are "
-            f"{len(scalers):,} scalers. Ask for --days {_MOST_DAYS_ON_A_PAGE // len(scalers)}, or choose with --scaler."
+            f"{rows:,} schedules to draw. Ask for --days {_MOST_DAYS_ON_A_PAGE // rows}, or choose with --scaler."
         )
-    return scalers
 
 
 def _zone(name: str) -> "ZoneInfo":

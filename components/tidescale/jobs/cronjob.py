@@ -25,7 +25,7 @@ metadata:
     app.kubernetes.io/instance: {name}
     {EXCLUDE}: "true"  # a scaler that suspended this job would never wake anything again
 spec:
-  # {job.timing}
+  {job.timing("  ")}
   schedule: {scalar(cron)}
   timeZone: Etc/UTC
   concurrencyPolicy: Forbid  # one run at a time; one that falls due meanwhile starts afterwards

@@ -21,7 +21,7 @@ def workflow(job: Job) -> Written:
 name: {scalar(job.name)}
 
 on:
-  # {job.timing}
+  {job.timing("  ")}
   schedule:
 {schedule}
   workflow_dispatch:

@@ -18,7 +18,7 @@ def pipeline(job: Job, image: str | None = None) -> Written:
 #
 # YOUR SCHEDULES: under Build > Pipeline schedules, add one for each line below, with the time zone UTC and the
 # variable TIDESCALE_JOB={job.name}. Write them again when a schedule's times change.
-# {job.timing}
+{job.timing()}
 #
 {schedules}
 #

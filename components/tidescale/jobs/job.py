@@ -25,6 +25,7 @@ class Job:
     lock_wait: timedelta
     waits: timedelta = timedelta(0)
     """The longest that the scalers may wait for their orders."""
+    custom_hours: bool = False
 
     @property
     def command(self) -> Command:
@@ -36,12 +37,17 @@ class Job:
         """Its time limit. A run that is killed leaves the stack locked, so this is past all that a sound run takes."""
         return math.ceil((self.lock_wait + self.waits + _WORK) / timedelta(minutes=1))
 
-    @property
-    def timing(self) -> str:
-        return (
-            "In UTC: each change of the coming year, in summer and in winter time, "
-            f"and a catch-up run every {format_duration(self.every)}."
-        )
+    def timing(self, indent: str = "") -> str:
+        """As comment lines, of which all but the first are indented."""
+        every = format_duration(self.every)
+        lines = [
+            f"In UTC: each change of the coming year, in summer and in winter time, and a catch-up run every {every}."
+        ]
+        if self.custom_hours:
+            lines.append(
+                f"Custom hours wait for the catch-up run, so up to {every}. `tidescale watch` keeps them on time."
+            )
+        return f"\n{indent}".join(f"# {line}" for line in lines)
 
     @property
     def enter(self) -> list[Command]:

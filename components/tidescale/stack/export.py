@@ -52,7 +52,7 @@ def with_secret_schedules(stack: str | None) -> set[str]:
 
     # Without --show-secrets, Pulumi leaves a ciphertext in the place of each secret value.
     stored = (one["outputs"] for one in export_resources("pulumi", stack) if is_ours(one, "Scaling"))
-    return {props["name"] for props in stored if _has_ciphertext(props["schedule"])}
+    return {props["name"] for props in stored if _has_ciphertext([props["schedule"], props.get("presets")])}
 
 
 def _has_ciphertext(value: object) -> bool:

@@ -15,10 +15,12 @@ from tidescale.kube.single_flight import SingleFlight
 from tidescale.plan.autoscaling import adjust, effective
 from tidescale.plan.labels import StateLabels
 from tidescale.plan.step import Action, Step
+from tidescale.schedule import Schedule
 from tidescale.timeline.fleet import FleetWorkload
 from tidescale.timeline.layout import Series
 
 _SPARED = "Held or spared just now, but counted as following the schedule: {}."
+_ELSEWHERE = "Left out because they follow a team's schedule, which is not the one that is compared: {}."
 _STUCK = "Left out because a pass cannot scale them, as tidescale status explains: {}."
 
 
@@ -38,6 +40,8 @@ class WorkloadInventory:
 
     now: datetime
     with_requests: bool
+    only_own: bool = False
+    """Whether to leave out the workloads that follow a preset or hours."""
     _engine: Engine = field(default_factory=Engine)
     _checkers: SingleFlight[Cluster, CapacityChecker] = field(default_factory=lambda: SingleFlight(CapacityChecker))
     _taken: set[str] = field(default_factory=set)
@@ -45,7 +49,8 @@ class WorkloadInventory:
     _problems: dict[str, list[str]] = field(default_factory=dict)
 
     def series(self, scalers: Sequence[StoredScaler]) -> list[Series]:
-        return list(map(self._series, scalers))
+        """One for each schedule that a scaler's workloads follow."""
+        return [series for scaler in scalers for series in self._series(scaler)]
 
     @property
     def warnings(self) -> list[str]:
@@ -59,22 +64,35 @@ class WorkloadInventory:
             said.append(f"Some or all workloads could not be read from the cluster for {listed(unread)}.")
         return tuple(said)
 
-    def _series(self, scaler: StoredScaler) -> Series:
+    def _series(self, scaler: StoredScaler) -> list[Series]:
         spec = scaler.spec
-        members: tuple[FleetWorkload, ...] = ()
+        schedules: dict[str | None, Schedule] = {None: spec.schedule, **({} if self.only_own else spec.presets)}
+        members: dict[str | None, list[FleetWorkload]] = {}
         try:
             report = self._engine.run(scaler, self.now, Mode.OBSERVE)
             steps = list(filter(self._counts, report.steps))
             checker = self._checkers.get(self._engine.connect(scaler.cluster))
             templates = checker.templates(step.workload for step in steps) if self.with_requests else {}
             requests = {uid: template.requests for uid, template in templates.items()}
-            found = (self._member(step, requests.get(step.workload.uid, {})) for step in steps)
-            members, problems = tuple(filter(None, found)), report.failures
+            for step in steps:
+                if member := self._member(step, requests.get(step.workload.uid, {})):
+                    followed = step.schedule or report.scaler.own_schedule
+                    schedules[followed.choice] = followed.schedule
+                    members.setdefault(followed.choice, []).append(member)
+            problems = report.failures
         except ClusterError as error:
             problems = (str(error),)
         for problem in problems:
             self._problems.setdefault(problem, []).append(spec.name)
-        return Series(spec.name, spec.schedule, members, spec.declared.replicas if spec.declared else None)
+        declared = spec.declared.replicas if spec.declared else None
+        # With no workload in sight, any of its schedules may be in use.
+        return [
+            Series(
+                f"{spec.name} ({choice})" if choice else spec.name, schedule, tuple(members.get(choice, ())), declared
+            )
+            for choice, schedule in schedules.items()
+            if choice in members or not members
+        ]
 
     def _counts(self, step: Step) -> bool:
         # Two scalers may both want a workload that neither has taken yet.
@@ -86,6 +104,8 @@ class WorkloadInventory:
             self._special[f"Left out {why}: {{}}."] += 1
         elif step.failure or step.workload.problem:
             self._special[_STUCK] += 1
+        elif self.only_own and step.schedule and step.schedule.choice:
+            self._special[_ELSEWHERE] += 1
         else:
             return True
         return False

@@ -1,5 +1,6 @@
 """How a stack's scalers stand, by a pass that only observes for each."""
 
+import functools
 from collections.abc import Sequence, Set
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
@@ -16,9 +17,10 @@ from tidescale.plan.alarms import left_asleep
 from tidescale.plan.drift import conflict, is_pending, missed_step, next_change, pending_since, skipped_time
 from tidescale.plan.step import Action, Step
 from tidescale.plan.user_overrides import read_overrides
+from tidescale.plan.workload_schedule import WorkloadSchedule
 from tidescale.published.runners import Runners
 from tidescale.published.standing import standing_of
-from tidescale.schedule.spans import spans
+from tidescale.schedule.spans import Span, spans
 from tidescale.stack.export import deployed_resources, runners_among, scalers_among
 from tidescale.stack.unfinished import unfinished_reports
 
@@ -98,16 +100,25 @@ def _status(report: Report, alarms: Alarms | None, grace: timedelta, last_applie
     start = now - grace - _LOOK_BACK
     start = last_applied if last_applied and start < last_applied < now else start
     is_dated = last_applied is not None and last_applied < now
-    past = list(spans(scaler.schedule, start, now)) if is_dated or any(map(is_pending, steps)) else []
-    missed = missed_step(past, grace) if is_dated else None
+
+    @functools.cache
+    def past(followed: WorkloadSchedule) -> list[Span]:
+        return list(spans(followed.schedule, start, now))
+
+    def schedule_of(step: Step) -> WorkloadSchedule:
+        return step.schedule if step.schedule and step.schedule.choice else scaler.own_schedule
+
+    in_use = {schedule_of(step) for step in steps if step.action is not Action.SKIP} or {scaler.own_schedule}
+    gaps = (missed_step(past(one), grace) for one in in_use) if is_dated else ()
+    missed = min((span.start for span in gaps if span), default=None)
 
     def of(step: Step) -> WorkloadStatus:
-        since = pending_since(scaler, step, past, last_applied) if is_pending(step) else None
+        since = pending_since(scaler, step, past(schedule_of(step)), last_applied) if is_pending(step) else None
         overdue, alarm = since is not None and now - since > grace, alarms.of(step.workload) if alarms else None
         return WorkloadStatus(step, next_change(scaler, step), conflict(scaler, step), since, overdue, alarm)
 
     alarmed = _with_alarms(report, alarms) if alarms else report
-    return ScalerStatus(alarmed, last_applied, missed.start if missed else None, tuple(map(of, steps)))
+    return ScalerStatus(alarmed, last_applied, missed, tuple(map(of, steps)))
 
 
 def _left_asleep(reader: Reader, report: Report, step: Step, owners: Set[str]) -> str | None:
