@@ -30,6 +30,8 @@ class Policy:
     """It judges workloads, once the program has ended. The others judge scalers."""
     needs_stack: bool = True
     """Whether it has nothing to say about a schedule alone."""
+    of_presets: bool = True
+    """Whether a scaler is judged again for each of its presets."""
 
     @property
     def name(self) -> str:
@@ -39,9 +41,11 @@ class Policy:
 POLICIES = (
     Policy(production_floor, "mandatory", "Production keeps a floor of replicas.", needs_stack=False),
     Policy(replica_ceiling, "mandatory", "No count or bound is over the ceiling.", needs_stack=False),
-    Policy(protected_namespaces, "mandatory", "No target reaches a protected namespace."),
-    Policy(load_balancer_availability, "mandatory", "A load balancer is up for as long as it is needed."),
-    Policy(single_owner, "mandatory", "A workload's count has one owner."),
+    Policy(protected_namespaces, "mandatory", "No target reaches a protected namespace.", of_presets=False),
+    Policy(
+        load_balancer_availability, "mandatory", "A load balancer is up for as long as it is needed.", of_presets=False
+    ),
+    Policy(single_owner, "mandatory", "A workload's count has one owner.", of_presets=False),
     Policy(volume_safety, "mandatory", "A StatefulSet keeps its volumes and its quorum."),
     Policy(dead_rules, "advisory", "Every rule applies at some time.", needs_stack=False),
     Policy(flapping, "advisory", "Every step lasts until a refresh has seen it.", needs_stack=False),

@@ -1,7 +1,7 @@
 """What the rules know about a stack's resources. None stands for a value that is not known yet."""
 
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import TypeAlias
 
 from tidescale.plan.kinds import kind_for
@@ -32,6 +32,8 @@ class Declaration:
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Scaler(Declaration):
     outlook: Outlook | None
+    presets: Mapping[str, Outlook | None] | None = field(default_factory=dict)
+    custom_hours: bool | None = False
     targets: tuple[Target, ...]
     """Those that are known. A schedule that is judged alone has none, and stands for one workload."""
     has_unknown_targets: bool = False
@@ -45,6 +47,13 @@ class Scaler(Declaration):
     is_balancer: bool = False
     secret_counts: bool = False
     """Whether the secret is in its schedule or its count, and not only in its targets."""
+
+    offered_by: "Scaler | None" = None
+    """For a scaler that stands for another's preset, with that as its outlook."""
+
+    def on_preset(self, name: str) -> "Scaler":
+        """As if every team had chosen it."""
+        return replace(self, outlook=(self.presets or {})[name], presets={}, custom_hours=False, offered_by=self)
 
     def has_target(self, test: Callable[[Target], bool | None]) -> bool | None:
         return some([*map(test, self.targets), None if self.has_unknown_targets else False])

@@ -10,6 +10,8 @@ from tidescale.policy.outlook import Outlook
 
 ORIGINAL = "only the cluster knows the original count"
 SCHEDULE = "the schedule is not known yet"
+PRESETS = "the presets are not known yet"
+HOURS = "only the cluster knows the hours that teams have set"
 COUNT = "a count in the schedule is not known yet"
 TARGETS = "the targets are not known yet"
 MANIFEST = "part of a manifest is not known yet"

@@ -47,10 +47,10 @@ def _holds_target(patterns: Sequence[str], stack: Stack, scaler: Scaler, target:
     if any(matches_any(name, patterns) and stack.reaches(target, name, scaler) for name in declared):
         return True
     glob = target.namespace
+    for one in requirements(target.namespace_selector or ""):
+        if (one.key, one.operator) == (NAME_LABEL, "in"):
+            return any(matches_any(name, patterns) and overlap(glob or "*", name) for name in one.values)
     if glob is None:
-        for one in requirements(target.namespace_selector or ""):
-            if (one.key, one.operator) == (NAME_LABEL, "in"):
-                return any(matches_any(name, patterns) for name in one.values)
         return None
     # `prod-*` and `prod*` are aimed at production. `*` and `team-*` reach it only if the cluster has such a namespace.
     if matches_any(glob, patterns) or (glob != "*" and any(covers(glob, one) for one in patterns)):

@@ -30,9 +30,11 @@ def read_intent(
 def read_scaler(title: str, component: str | None, is_balancer: bool, sent: Mapping[str, Any], now: datetime) -> Scaler:
     counts, where, connection = Inputs(sent), Inputs(sent), Inputs(sent)
     schedule, own, targets = counts.get("schedule"), counts.get("declared", "replicas"), where.get("targets")
+    offered, custom_hours = counts.get("presets") or {}, counts.get("custom_hours")
     entries = [UNKNOWN] if targets is UNKNOWN else targets
     try:
         outlook = _outlook(schedule, now)
+        presets = None if offered is UNKNOWN else {name: _outlook(offered[name], now) for name in sorted(offered)}
         known = tuple(map(Target.model_validate, filter(is_known, entries)))
     except InputError:
         # The program has checked both, and the problems would quote values.
@@ -46,6 +48,8 @@ def read_scaler(title: str, component: str | None, is_balancer: bool, sent: Mapp
         component=component,
         cluster=read_cluster(connection.get("kubeconfig"), context, cluster),
         outlook=outlook,
+        presets=presets,
+        custom_hours=None if custom_hours is UNKNOWN else bool(custom_hours),
         targets=known,
         has_unknown_targets=bool(places),
         places=tuple(filter(None, places)),

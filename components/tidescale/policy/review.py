@@ -5,13 +5,14 @@ reported with the resource that completes it, and the end is left only what depe
 """
 
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 
 from tidescale.errors import printable
 from tidescale.inputs import listed
 from tidescale.policy.catalogue import NOT_CHECKED, POLICIES, Policy
 from tidescale.policy.configuration import Configuration
 from tidescale.policy.declarations import Declaration, Scaler, Workload
-from tidescale.policy.findings import NotChecked, Violation
+from tidescale.policy.findings import PRESETS, Findings, NotChecked, Violation
 from tidescale.policy.globs import matches_any
 from tidescale.policy.rules.balancers import load_balancer_availability
 from tidescale.policy.stack import Stack
@@ -74,7 +75,7 @@ class Review:
             for declaration in declarations:
                 if matches_any(declaration.title, settings.of(name).exempt):
                     continue
-                for finding in policy.rule(declaration, self.stack, settings):
+                for finding in self._findings(policy, declaration):
                     if isinstance(finding, NotChecked):
                         if self.stack.complete:
                             self._unchecked.setdefault((name, finding.reason), {})[declaration] = None
@@ -82,3 +83,18 @@ class Review:
                         self._reported.add(key)
                         found.append((name, finding))
         return found
+
+    def _findings(self, policy: Policy, declaration: Declaration) -> Findings:
+        settings = self._configuration.settings
+        yield from policy.rule(declaration, self.stack, settings)
+        if not (policy.of_presets and isinstance(declaration, Scaler)):
+            return
+        if declaration.presets is None:
+            yield NotChecked(declaration, PRESETS)
+        for name in declaration.presets or ():
+            for finding in policy.rule(declaration.on_preset(name), self.stack, settings):
+                if isinstance(finding, NotChecked):
+                    yield replace(finding, declaration=declaration)
+                else:
+                    what = f"with the preset {name!r} {finding.what}"
+                    yield replace(finding, declaration=declaration, what=what, key=(name, finding.key))

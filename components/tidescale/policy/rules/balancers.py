@@ -3,7 +3,17 @@
 from collections.abc import Iterator
 
 from tidescale.policy.declarations import Declaration, Scaler, Service, Workload, every, same
-from tidescale.policy.findings import MANIFEST, ORIGINAL, SCHEDULE, Findings, NotChecked, Violation, why_uncertain
+from tidescale.policy.findings import (
+    HOURS,
+    MANIFEST,
+    ORIGINAL,
+    PRESETS,
+    SCHEDULE,
+    Findings,
+    NotChecked,
+    Violation,
+    why_uncertain,
+)
 from tidescale.policy.outlook import Outlook
 from tidescale.policy.rules.limits import under_floor_in_production
 from tidescale.policy.settings import AllSettings
@@ -46,8 +56,8 @@ def _up_meanwhile(
     stack: Stack,
     sources: tuple[Declaration, ...],
 ) -> Findings:
-    def violation(turn: Turn, *more: Declaration) -> Violation:
-        what = f"is at 0 while its backend {backend.title!r} is up"
+    def violation(turn: Turn, *more: Declaration, preset: str | None = None) -> Violation:
+        what = f"is at 0 while its backend {backend.title!r} is up" + (f" by the preset {preset!r}" if preset else "")
         return Violation(balancer, what, _FIX, outlook.when(turn), (*sources, backend, *more), backend)
 
     takers = [one for one in stack.scalers if one.component == backend.component]
@@ -59,18 +69,23 @@ def _up_meanwhile(
         elif stack.complete and backend.own.low > 0:
             yield violation(down[0])
         return
-    if scaler.outlook is None:
-        yield NotChecked(balancer, SCHEDULE)
-        return
-    member = next(one for one in stack.members(scaler) if one.workload is backend)
-    counts = scaler.outlook.counts(member.own)
-    for ours in down:
-        for theirs in scaler.outlook.between(ours.start, ours.end):
-            if counts[theirs.position].low > 0:
-                yield violation(ours._replace(start=theirs.start), scaler, *member.sources)
-                return
-            if counts[theirs.position].high > 0:
-                yield NotChecked(balancer, why_uncertain(scaler.outlook))
+    if scaler.presets is None:
+        yield NotChecked(balancer, PRESETS)
+    if scaler.custom_hours is not False:
+        yield NotChecked(balancer, HOURS)
+    for preset, behind in ((None, scaler.outlook), *(scaler.presets or {}).items()):
+        if behind is None:
+            yield NotChecked(balancer, SCHEDULE)
+            continue
+        member = next(one for one in stack.members(scaler) if one.workload is backend)
+        counts = behind.counts(member.own)
+        for ours in down:
+            for theirs in behind.between(ours.start, ours.end):
+                if counts[theirs.position].low > 0:
+                    yield violation(ours._replace(start=theirs.start), scaler, *member.sources, preset=preset)
+                    return
+                if counts[theirs.position].high > 0:
+                    yield NotChecked(balancer, why_uncertain(behind))
 
 
 def _backends(balancer: Scaler, stack: Stack) -> Iterator[tuple[Workload, tuple[Declaration, ...]] | str]:

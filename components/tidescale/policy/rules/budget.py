@@ -9,7 +9,7 @@ from itertools import takewhile
 from typing import NamedTuple
 
 from tidescale.policy.declarations import Scaler, Workload
-from tidescale.policy.findings import COUNT, ORIGINAL, SCHEDULE, Findings, NotChecked, Violation
+from tidescale.policy.findings import COUNT, HOURS, ORIGINAL, SCHEDULE, Findings, NotChecked, Violation
 from tidescale.policy.globs import matches_any
 from tidescale.policy.outlook import WEEK, Counts, Outlook, counts_due
 from tidescale.policy.rules.limits import only_suspends
@@ -37,7 +37,9 @@ def replica_hour_budget(scaler: Scaler, stack: Stack, config: AllSettings) -> Fi
         yield NotChecked(scaler, SCHEDULE)
         return
     yield from _gaps(scaler, scaler.outlook, stack, settings.cpu_hours is not None)
-    earlier = takewhile(lambda one: one is not scaler, stack.scalers if settings.per == "stack" else ())
+    earlier = takewhile(
+        lambda one: one not in (scaler, scaler.offered_by), stack.scalers if settings.per == "stack" else ()
+    )
     sharers = [one for one in earlier if not matches_any(one.title, settings.exempt) and not only_suspends(one)]
     for unit, budget in budgets.items():
         if budget is not None:
@@ -48,6 +50,8 @@ def replica_hour_budget(scaler: Scaler, stack: Stack, config: AllSettings) -> Fi
 def _gaps(scaler: Scaler, outlook: Outlook, stack: Stack, needs_requests: bool) -> Findings:
     if scaler.component is None and (scaler.has_unknown_targets or any(map(is_open, scaler.targets))):
         yield NotChecked(scaler, "only the cluster knows how many workloads a target takes")
+    if scaler.custom_hours is not False:
+        yield NotChecked(scaler, HOURS)
     if outlook.unknown:
         yield NotChecked(scaler, COUNT)
     for member in stack.members(scaler):

@@ -1,5 +1,6 @@
 """`production-floor` and `replica-ceiling`."""
 
+from tidescale.plan.hours import outside_hours
 from tidescale.plan.target import has_replicas, keeps_pods
 from tidescale.policy import production
 from tidescale.policy.declarations import Scaler
@@ -7,7 +8,12 @@ from tidescale.policy.findings import COUNT, ORIGINAL, SCHEDULE, Findings, NotCh
 from tidescale.policy.outlook import Outlook, counts_due
 from tidescale.policy.settings import AllSettings
 from tidescale.policy.stack import Selected, Stack, is_open
-from tidescale.schedule import Bounds
+from tidescale.schedule import Bounds, Replicas
+
+CUSTOM_HOURS = "custom_hours"
+"""The key of a violation that only a team's hours would bring."""
+OFFER_PRESETS = "Turn custom_hours off, and offer presets, which the policies can judge."
+_HOURS_UNKNOWN = "custom_hours is not known yet"
 
 
 def production_floor(scaler: Scaler, stack: Stack, config: AllSettings) -> Findings:
@@ -36,7 +42,32 @@ def under_floor_in_production(scaler: Scaler, stack: Stack, config: AllSettings,
 
 
 def under(scaler: Scaler, member: Selected, least: int, limit: str, fix: str, key: object = None) -> Findings:
-    """The first time that a workload has fewer than `least`."""
+    """The first time that a workload has fewer than `least`; or else whether a team's hours could bring that about."""
+    found = list(_under_by_schedule(scaler, member, least, limit, fix, key))
+    yield from found
+    if scaler.custom_hours is False or scaler.outlook is None or any(isinstance(one, Violation) for one in found):
+        return
+    for due, when in by_custom_hours(scaler.outlook):
+        low, high = counts_due(due, member.own)
+        if low >= least:
+            continue
+        if scaler.custom_hours is None:
+            yield NotChecked(scaler, _HOURS_UNKNOWN)
+        elif member.own is not None or high < least or not found:
+            # With nothing found, the schedule holds the limit whatever the original is, and hours would lift that.
+            count = f"{low}," if member.own else f"{high}," if high < least else "its original, which may be"
+            what = f"with custom_hours {goes(scaler, member)} to {count} under {limit}"
+            yield Violation(scaler, what, OFFER_PRESETS, when, member.sources, (CUSTOM_HOURS, key))
+            return
+
+
+def by_custom_hours(outlook: Outlook) -> list[tuple[Replicas, str]]:
+    """What any hours can make due, and when. They expose the default even where the rules always hide it."""
+    outside = [] if None in outlook.unknown else [(outside_hours(outlook.schedule.default), "outside a team's hours")]
+    return [*outside, ("original", "within a team's hours")]
+
+
+def _under_by_schedule(scaler: Scaler, member: Selected, least: int, limit: str, fix: str, key: object) -> Findings:
     if (outlook := scaler.outlook) is None:
         yield NotChecked(scaler, SCHEDULE)
         return
@@ -77,6 +108,13 @@ def _over(scaler: Scaler, outlook: Outlook, member: Selected, ceiling: int) -> F
             return
         if high > ceiling:
             yield NotChecked(scaler, ORIGINAL)
+    if scaler.custom_hours is False or (member.own is not None and member.own.high <= ceiling):
+        return
+    if member.own is None or scaler.custom_hours is None:
+        yield NotChecked(scaler, _HOURS_UNKNOWN if member.own else ORIGINAL)
+    else:
+        what = f"with custom_hours {goes(scaler, member)} to {member.own.high}, over the ceiling of {ceiling}"
+        yield Violation(scaler, what, OFFER_PRESETS, "within a team's hours", member.sources, CUSTOM_HOURS)
 
 
 def goes(scaler: Scaler, member: Selected) -> str:

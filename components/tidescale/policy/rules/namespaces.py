@@ -57,9 +57,9 @@ def _candidates(target: Target, scaler: Scaler, stack: Stack, patterns: tuple[st
 def _can_reach(target: Target, pattern: str, scaler: Scaler, stack: Stack) -> bool | None:
     if pattern.startswith("kube-"):
         return False
-    if target.namespace is not None:
-        return overlap(target.namespace, pattern)
-    found = stack.reaches(target, pattern, scaler)
+    if target.namespace is not None and not overlap(target.namespace, pattern):
+        return False
+    found = stack.reaches(target.model_copy(update={"namespace": None}), pattern, scaler)
     # A selector that only rules labels out takes a namespace that nobody has labelled, which the program may yet do.
     unlabelled = selected_by(target.namespace_selector or "", {NAME_LABEL: pattern})
     return True if found is None and unlabelled and stack.complete else found

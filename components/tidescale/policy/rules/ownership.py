@@ -97,8 +97,8 @@ def _common(ours: Target, theirs: Target, stack: Stack, scaler: Scaler) -> Targe
 
 
 def _looks_within(inner: Target, outer: Target, stack: Stack, scaler: Scaler) -> bool:
-    if namespace := literal_namespace(inner):
-        return bool(stack.reaches(outer, namespace, scaler))
+    if (namespace := literal_namespace(inner)) and (found := stack.reaches(outer, namespace, scaler)) is not None:
+        return found
     return _narrows(inner.namespace, inner.namespace_selector, outer.namespace, outer.namespace_selector)
 
 
@@ -115,8 +115,8 @@ def _takes_within(inner: Target, outer: Target) -> bool:
 
 
 def _narrows(glob: str | None, selector: str | None, outer_glob: str | None, outer_selector: str | None) -> bool:
-    if outer_glob is not None:
-        return covers(outer_glob, glob or EVERYTHING)
+    if outer_glob is not None and not covers(outer_glob, glob or EVERYTHING):
+        return False
     ours = requirements(selector or EVERYTHING)
     return all(any(_implies(one, wanted) for one in ours) for wanted in requirements(outer_selector or EVERYTHING))
 

@@ -5,7 +5,7 @@ from tidescale.policy.declarations import Scaler, Workload
 from tidescale.policy.findings import MANIFEST, SCHEDULE, TARGETS, Findings, NotChecked, Violation, why_uncertain
 from tidescale.policy.globs import matches_any, overlap
 from tidescale.policy.outlook import counts_due
-from tidescale.policy.rules.limits import goes, under
+from tidescale.policy.rules.limits import OFFER_PRESETS, by_custom_hours, goes, under
 from tidescale.policy.settings import AllSettings, Volumes
 from tidescale.policy.stack import Selected, Stack, has_kind, is_open
 from tidescale.schedule import Replicas
@@ -83,3 +83,10 @@ def _shrinks(scaler: Scaler, member: Selected) -> Findings:
         if (due != due_before or outlook.unknown) and after.low < before.high:
             yield NotChecked(scaler, why_uncertain(outlook))
         before, due_before = after, due
+    usual = counts_due("original", member.own)
+    for due, when in by_custom_hours(outlook) if scaler.custom_hours else ():
+        if (after := counts_due(due, member.own)).high < usual.low or after.high == 0 < usual.high:
+            what = f"with custom_hours {goes(scaler, member)} down to {after.high}, which deletes volumes"
+            yield Violation(scaler, what, OFFER_PRESETS, when, member.sources, member.workload)
+        elif due != "original" and after.low < usual.high:
+            yield NotChecked(scaler, why_uncertain(outlook))
