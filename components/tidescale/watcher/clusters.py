@@ -5,9 +5,12 @@ from collections.abc import Callable, Sequence
 
 from tidescale.engine.stored import StoredScaler
 from tidescale.kube.connection import ClusterRef
+from tidescale.schedule import Schedule
 from tidescale.watcher.cluster_watcher import ClusterUpdate, ClusterWatcher
+from tidescale.watcher.findings import Findings
 from tidescale.watcher.log import log
 from tidescale.watcher.scheduler import Clocks, RefreshScheduler
+from tidescale.watcher.work_queue import Key
 
 
 class Clusters:
@@ -19,6 +22,13 @@ class Clusters:
         self._problems: dict[ClusterRef, str | None] = {}
         self._polled: set[ClusterRef] = set()
         self._void_before = float("-inf")
+        self._last_seen: dict[ClusterRef, Findings] = {}
+        self._warned: set[tuple[Key, str]] = set()
+
+    @property
+    def schedules(self) -> frozenset[Schedule]:
+        """The presets and hours that workloads follow. Those of a cluster that is out of sight stay as they were."""
+        return frozenset().union(*(findings.schedules for findings in self._last_seen.values()))
 
     @property
     def unseen(self) -> int:
@@ -31,6 +41,7 @@ class Clusters:
         for ref in self._watchers.keys() - refs.keys():
             self._watchers.pop(ref).close()
             self._problems.pop(ref, None)
+            self._last_seen.pop(ref, None)
             self._scheduler.queue.see(ref, set(), now.steady)
         for ref, residents in refs.items():
             if ref in self._watchers:
@@ -57,11 +68,15 @@ class Clusters:
             queue.forgive(findings.writes)
             self._scheduler.hasten(now)
         self._problems[ref] = update.problem
+        if not update.problem:
+            self._last_seen[ref] = findings
         if update.began >= self._void_before:
             queue.forgive(findings.held)
-            queue.see(ref, findings.writes, now.steady)
+            queue.see(ref, findings.writes | {key for key, _ in findings.bad_choices - self._warned}, now.steady)
 
     def rest(self) -> None:
+        """A refresh begins, which tells the teams of each bad choice that has been seen."""
+        self._warned = {one for findings in self._last_seen.values() for one in findings.bad_choices}
         for watcher in self._watchers.values():
             watcher.rest()
 

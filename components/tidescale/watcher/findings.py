@@ -6,6 +6,7 @@ from datetime import datetime
 
 from tidescale.engine.report import Report
 from tidescale.plan.step import Action
+from tidescale.schedule import Schedule
 from tidescale.watcher.work_queue import Key
 
 
@@ -15,16 +16,25 @@ class Findings:
     held: frozenset[Key] = frozenset()
     until: datetime | None = None
     """When time alone may change them: a schedule's next change, or the end of a hold or of a grace."""
+    schedules: frozenset[Schedule] = frozenset()
+    """The presets and hours that workloads follow."""
+    bad_choices: frozenset[tuple[Key, str]] = frozenset()
+    """The warnings that a refresh leaves Events for, even if it has nothing to scale."""
 
 
 def read_findings(reports: Sequence[Report]) -> Findings:
-    writes, held = set(), set()
+    writes, held, bad_choices = set(), set(), set()
     for report in reports:
         name = report.scaler.name
         writes |= {Key(name, str(step.workload)) for step in report.steps if step.writes}
         writes |= {Key(name, change.rpartition(": ")[0]) for change in report.resized}
         held |= {Key(name, str(step.workload)) for step in report.steps if step.overrides.held_until}
-    return Findings(frozenset(writes), frozenset(held - writes), next_instant(reports))
+        if report.scaler.events:
+            bad_choices |= {(Key(name, str(workload)), problem) for workload, problem in report.bad_choices()}
+    schedules = frozenset(one.schedule for report in reports for one in report.chosen)
+    return Findings(
+        frozenset(writes), frozenset(held - writes), next_instant(reports), schedules, frozenset(bad_choices)
+    )
 
 
 def next_instant(reports: Iterable[Report]) -> datetime | None:
@@ -33,7 +43,7 @@ def next_instant(reports: Iterable[Report]) -> datetime | None:
 
 
 def _instants(report: Report) -> Iterator[datetime | None]:
-    yield report.scaler.due.until
+    yield report.next_change
     for step in report.steps:
         if step.action is Action.SPARE:
             yield step.overrides.held_until

@@ -6,7 +6,7 @@ import logging
 import queue
 import threading
 from collections.abc import Callable
-from datetime import timedelta
+from datetime import datetime, timedelta
 from typing import Any
 
 from tidescale.inputs import listed
@@ -71,7 +71,18 @@ class Loop:
         self._inbox.put(work)
 
     def _updated(self, ref: ClusterRef, update: ClusterUpdate) -> None:
-        self._post(lambda: self._clusters.note(ref, update, self._now))
+        self._post(lambda: self._note(ref, update))
+
+    def _note(self, ref: ClusterRef, update: ClusterUpdate) -> None:
+        chosen, expected = self._clusters.schedules, self._scheduler.next_change
+        self._clusters.note(ref, update, self._now)
+        if self._stack and self._clusters.schedules != chosen:
+            self._scheduler.expect(self._next_change(self._stack), self._now)
+            if self._scheduler.next_change != expected and not (self._refreshing or self._stopping):
+                self._say_next()
+
+    def _next_change(self, stack: StackState) -> datetime | None:
+        return stack.next_change(self._now.wall, self._clusters.schedules)
 
     def _turn(self) -> None:
         work = None
@@ -108,7 +119,7 @@ class Loop:
         if earlier is not None and earlier.scalers == found.scalers:
             return
         self.metrics.scalers.set(len(found.scalers))
-        self._scheduler.expect(found.next_change(self._now.wall), self._now)
+        self._scheduler.expect(self._next_change(found), self._now)
         self._clusters.follow(found.scalers, self._now)
         news = list(found.news_since(earlier)) if earlier else []
         for name, change in news:
@@ -124,7 +135,7 @@ class Loop:
         keys = self._scheduler.queue.ripe(self._now.steady) if reason is Reason.CLUSTER else []
         why = _WHY.get(reason) or f"for {listed([key.name for key in keys])}"
         log.info(f"refreshing {why}", event="refreshing", reason=reason)
-        self._scheduler.begin(stack.next_change(self._now.wall), self._now)
+        self._scheduler.begin(self._next_change(stack), self._now)
         self._clusters.rest()
         ended = functools.partial(self._end_refresh, reason, self._now.steady)
         self._refreshing = threading.Thread(

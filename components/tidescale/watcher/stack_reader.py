@@ -1,12 +1,13 @@
 """The scalers that the stack has now. Reading them takes no lock."""
 
 import threading
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 
 from tidescale.engine.stored import StoredScaler
 from tidescale.errors import TidescaleError
+from tidescale.schedule import Schedule
 from tidescale.stack.export import deployed_scalers
 
 
@@ -14,8 +15,10 @@ from tidescale.stack.export import deployed_scalers
 class StackState:
     scalers: Sequence[StoredScaler]
 
-    def next_change(self, now: datetime) -> datetime | None:
-        return min(filter(None, (scaler.spec.at(now).due.until for scaler in self.scalers)), default=None)
+    def next_change(self, now: datetime, chosen: Iterable[Schedule] = ()) -> datetime | None:
+        """Of the scalers' own schedules, and of those that teams have `chosen`."""
+        schedules = {*(scaler.spec.schedule for scaler in self.scalers), *chosen}
+        return min(filter(None, (schedule.at(now).until for schedule in schedules)), default=None)
 
     def news_since(self, earlier: "StackState") -> Iterator[tuple[str, str]]:
         """Each scaler that was added, changed or removed, and which of those. A pass's outputs are no news."""

@@ -3,6 +3,7 @@
 import math
 import time
 from collections.abc import Iterable
+from dataclasses import replace
 from typing import NamedTuple
 
 from tidescale.plan.step import Action, Step
@@ -42,7 +43,8 @@ class Corrections:
         self._held.add(name)
         reason = "something keeps changing it, so its next correction waits"
         warning = None if tries.failure else f"{reason}. Have that ignore the count, or set a hold."
-        return Step(step.workload, Action.SKIP, reason, step.workload.replicas, warning=warning, failure=tries.failure)
+        skipped = Step(step.workload, Action.SKIP, reason, step.workload.replicas, schedule=step.schedule)
+        return replace(skipped, warning=warning, failure=tries.failure)
 
     def note(self, steps: Iterable[Step], corrected: bool, now: float) -> float:
         """After a pass, whose writes were `corrected` or else the schedule's. Returns when to run it again."""
