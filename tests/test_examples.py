@@ -21,7 +21,7 @@ def demo(env=None):
     """What it printed, and the cluster's rows for one workload."""
     done = subprocess.run([sys.executable, ROOT / "examples" / "demo.py"], env=env, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
-    assert "would scale staging/deployment/api: 5 -> 0 (default)" in done.stdout
+    assert "would scale staging/deployment/api: 5 -> 0 (no rule applies; wakes " in done.stdout
     return done.stdout, re.findall(r"^    api +(\d+) +(\d+) +(\S+)$", done.stdout, re.MULTILINE)
 
 

@@ -15,7 +15,7 @@ def test_each_change_of_count_leaves_one_event_with_the_id_of_its_log_lines(pass
         assert all(line.endswith(" [job-17]") for line in report.lines())
     passes.apply("original", target, events=False)
     [event] = events(namespace)
-    assert event["message"] == f"tidescale s: scaled {namespace.name}/deployment/web: 3 -> 0 (default) [job-17]"
+    assert event["message"] == f"tidescale s: scaled {namespace.name}/deployment/web: 3 -> 0 (no rule applies) [job-17]"
     assert event["message"] in namespace.kubectl("describe", "deployment", "web")
 
 

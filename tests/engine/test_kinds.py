@@ -98,7 +98,7 @@ def test_a_cron_job_is_suspended_at_zero_and_resumed_only_if_we_suspended_it(pas
 
     states, lines = suspended_after(0)
     assert states == [True, True]
-    assert f"  scaled {namespace.name}/cronjob/running: running -> suspended (default)" in lines
+    assert f"  scaled {namespace.name}/cronjob/running: running -> suspended (no rule applies)" in lines
     assert suspended_after(5)[0] == [False, True]
     namespace.api.patch(f"{jobs}/running", {"spec": {"suspend": True}})
     assert [suspended_after(due)[0] for due in (5, 0, "original")] == [[True, True]] * 3

@@ -50,6 +50,12 @@ def test_selectors_read_as_in_kubectl(selector, normal, selected):
         ({"namespace_selector": "env=test"}, "qa", {"env": "test"}, True),
         ({"namespace_selector": "env=test"}, "qa", {}, False),
         ({"namespace_selector": "env=test"}, "qa", None, None),
+        ({"namespace": "pr-*", "namespace_selector": "env=test"}, "pr-1", {"env": "test"}, True),
+        ({"namespace": "pr-*", "namespace_selector": "env=test"}, "pr-1", {}, False),
+        ({"namespace": "pr-*", "namespace_selector": "env=test"}, "qa", {"env": "test"}, False),
+        ({"namespace": "qa", "namespace_selector": "env=test"}, "qa", {}, False),
+        ({"namespace": "qa", "namespace_selector": "env=test"}, "qa", None, None),
+        ({"namespace": "kube-system", "namespace_selector": "env=test"}, "kube-system", {"env": "test"}, True),
     ],
 )
 def test_only_a_literal_name_reaches_a_kube_namespace(where, namespace, labels, reached):

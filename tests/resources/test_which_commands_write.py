@@ -24,7 +24,7 @@ def awake(stack, namespace):
 
 
 def change(namespace):
-    return f"{namespace.name}/deployment/web: 3 -> 0 (default)"
+    return f"{namespace.name}/deployment/web: 3 -> 0 (no rule applies; wakes Tue 07:30 UTC)"
 
 
 def through_automation(stack, at):
