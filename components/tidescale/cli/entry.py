@@ -19,6 +19,7 @@ _COMMANDS = {
     "status": ("status",),
     "capacity": ("capacity",),
     "overrides": ("wake", "sleep", "hold", "resume", "release"),
+    "keep_awake": ("keep-awake",),
     "apply": ("apply",),
     "job": ("job",),
     "rbac": ("rbac",),

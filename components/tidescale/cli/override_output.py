@@ -44,7 +44,9 @@ class Output:
         everywhere = "all namespaces but kube-*" if override.overdue_by is None else "all namespaces"
         where = everywhere if namespace == EVERYTHING else f"namespace {namespace}"
         yield f"{cluster_name(self.cluster)}, {where}{'; a dry run' if self.dry_run else ''}"
-        done = [step for step in self.outcome.steps if _outcome(step) == "done"]
+        # One whose pods did not come up has been woken and held all the same.
+        woken = override.verb is Verb.WAKE
+        done = [step for step in self.outcome.steps if _outcome(step) == "done" or (woken and step.writes)]
         for step in done:
             end = step.overrides.held_until
             other = f", held until {local(end, self.zone)}" if end and override.until and end != override.until else ""

@@ -4,7 +4,7 @@ import argparse
 import functools
 import json
 import sys
-from datetime import UTC
+from datetime import UTC, timedelta
 from typing import TYPE_CHECKING
 
 from tidescale.cli import options
@@ -14,6 +14,8 @@ if TYPE_CHECKING:
     from zoneinfo import ZoneInfo
 
     from tidescale.plan.override import Override
+
+TIMEOUT = timedelta(minutes=5)
 
 _THEN = "The first pass after that time applies the schedule again."
 _COMMANDS = {
@@ -64,6 +66,10 @@ def add_to(commands: "argparse._SubParsersAction[argparse.ArgumentParser]") -> N
             parser.add_argument("--grace", type=options.duration, metavar="DURATION", help=text)
             text = "with --overdue, how long to wait for a lower order to be ready (default: 5m)"
             parser.add_argument("--ready-timeout", type=options.duration, metavar="DURATION", help=text)
+            text = "wake in order, and return when the pods are ready; else exit with 1, and say what is stuck"
+            parser.add_argument("--wait", action="store_true", help=text)
+            text = "with --wait, how long to wait in all (default: 5m)"
+            parser.add_argument("--timeout", type=options.duration, metavar="DURATION", help=text)
         if verb == "sleep":
             parser.add_argument("-y", "--yes", action="store_true", help="with -A, do not ask on a terminal")
         if verb == "release":
@@ -132,8 +138,10 @@ def _count(text: str) -> int:
 
 def run(args: argparse.Namespace) -> int:
     from tidescale.cli.override_output import Output, cluster_name, confirm_sleep
+    from tidescale.cli.progress_line import ProgressLine
     from tidescale.cli.terminal import show
     from tidescale.engine.override import apply_override
+    from tidescale.engine.override_wait import Wait
     from tidescale.plan.selection import read_selection
     from tidescale.schedule.zones import load_zone, read_zone
 
@@ -141,14 +149,16 @@ def run(args: argparse.Namespace) -> int:
         overdue = getattr(args, "overdue", False)
         selection = read_selection(args.targets, args.namespace, args.selector, args.all, args.all_namespaces, overdue)
         zone = load_zone(read_zone(args.timezone)) if getattr(args, "timezone", None) is not None else None
-        override = _override(args, zone)
+        override, timeout = _override(args, zone), _timeout(args)
     except InputError as error:
         show([f"tidescale {args.verb}: error: {error}"], sys.stderr)
         return 2
     cluster = options.chosen_cluster(args)
     asks = args.verb == "sleep" and args.all_namespaces and not args.yes and sys.stdin and sys.stdin.isatty()
     confirm = functools.partial(confirm_sleep, cluster_name(cluster)) if asks else None
-    outcome = apply_override(cluster, override, selection, args.dry_run, confirm)
+    with ProgressLine() as progress:
+        wait = None if timeout is None else Wait(timeout, progress.update if progress.is_shown else None)
+        outcome = apply_override(cluster, override, selection, args.dry_run, confirm, wait)
     output = Output(cluster, override, outcome, args.dry_run, zone)
     if args.json:
         print(json.dumps(output.data()))
@@ -157,6 +167,18 @@ def run(args: argparse.Namespace) -> int:
         sys.stdout.flush()
         show(output.problems(), sys.stderr)
     return 1 if outcome.all_failures() else 0
+
+
+def _timeout(args: argparse.Namespace) -> timedelta | None:
+    """None if it does not wait."""
+    timeout: timedelta | None = getattr(args, "timeout", None)
+    if not getattr(args, "wait", False):
+        if timeout is not None:
+            raise InputError("--timeout goes only with --wait. Add that, or leave it out.")
+        return None
+    if args.ready_timeout is not None:
+        raise InputError("--ready-timeout cannot go with --wait, which has one limit for all orders. Use --timeout.")
+    return TIMEOUT if timeout is None else timeout
 
 
 def _override(args: argparse.Namespace, zone: "ZoneInfo | None") -> "Override":

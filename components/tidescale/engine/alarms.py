@@ -35,11 +35,12 @@ class Alarms:
         wall_clock = datetime.now(UTC)
         for step in steps:
             if (lasted := down_for(step, wall_clock)) is not None and (lasted := max(lasted, skipped)) > grace:
-                self.add(step.workload, about_outage(step.workload, lasted, self._pod_trouble(step.workload)))
+                self.add(step.workload, about_outage(step.workload, lasted, pod_trouble(self.cluster, step.workload)))
 
     def try_writes(self, steps: Sequence[Step]) -> None:
         """As dry runs, which go through admission."""
-        self.cluster.each(self._try_write, [step for step in steps if step.writes and not step.failure])
+        pending = [step for step in steps if step.writes and not (step.failure or step.only_tidies)]
+        self.cluster.each(self._try_write, pending)
 
     def _try_write(self, step: Step) -> None:
         scope = ListScope(step.workload.kind, step.workload.namespace)
@@ -53,12 +54,14 @@ class Alarms:
         except ClusterError as error:
             self.add(step.workload, f"a dry run of its pending write failed: {error}")
 
-    def _pod_trouble(self, workload: Workload) -> str | None:
-        try:
-            pods = self.cluster.pods(workload.namespace, 0) if workload.pod_labels else []
-        except ClusterError:
-            return None
-        own = [pod for pod in pods if pod.trouble and workload.pod_labels.items() <= pod.labels.items()]
-        if (worst := min(own, key=lambda pod: (pod.terminating, pod.fault is None), default=None)) is None:
-            return None
-        return worst.fault[1] if worst.fault else f"the pod {worst.name} {worst.trouble}"
+
+def pod_trouble(cluster: Cluster, workload: Workload, since: float = 0) -> str | None:
+    """What is wrong with the worst of its pods, if our role may list them."""
+    try:
+        pods = cluster.pods(workload.namespace, since) if workload.pod_labels else []
+    except ClusterError:
+        return None
+    own = [pod for pod in pods if pod.trouble and workload.pod_labels.items() <= pod.labels.items()]
+    if (worst := min(own, key=lambda pod: (pod.terminating, pod.fault is None), default=None)) is None:
+        return None
+    return worst.fault[1] if worst.fault else f"the pod {worst.name} {worst.trouble}"

@@ -8,10 +8,10 @@ from datetime import timedelta
 
 from tidescale.engine.apply import apply_steps
 from tidescale.engine.override_search import Search
+from tidescale.engine.override_wait import Wait, apply_and_wait
 from tidescale.engine.wording import bounds_change, count_change, grouped
 from tidescale.kube.author import read_author
 from tidescale.kube.cluster import Cluster
-from tidescale.kube.interfaces import Writer
 from tidescale.kube.writer import ClusterWriter
 from tidescale.plan.labels import DECLARED_BY
 from tidescale.plan.override import Override, Verb, plan_override
@@ -52,6 +52,7 @@ def apply_override(
     selection: Selection,
     dry_run: bool = False,
     confirm: Callable[[Sequence[Step]], None] | None = None,
+    wait: Wait | None = None,
 ) -> OverrideReport:
     """`confirm` is shown the steps that would write, and may raise. No other workload is written to afterwards."""
     releasing, overdue = override.verb is Verb.RELEASE, override.overdue_by is not None
@@ -73,7 +74,11 @@ def apply_override(
         return plan(workload)
 
     def take(steps: list[Step]) -> list[Step]:
-        applied = apply_steps(ClusterWriter(cluster), steps, plan_again, _relied_on(steps), override.ready_timeout)
+        shared = _relied_on(steps)
+        if wait:
+            applied = apply_and_wait(cluster, steps, plan_again, shared, wait)
+        else:
+            applied = apply_steps(ClusterWriter(cluster), steps, plan_again, shared, override.ready_timeout)
         taken = {str(step.workload): step for step in applied}
         return [
             with_overrides(taken.get(str(step.workload)) or step.failed("it was deleted meanwhile.")) for step in steps
@@ -93,23 +98,25 @@ def apply_override(
             namespaces |= {one.name: one for one in read if one is not None}
             steps = [plan(step.workload) if step.writes else step for step in steps]
         steps = take(steps)
-        search.warnings += _leave_events(ClusterWriter(cluster), override, steps)
+        search.warnings += leave_events(cluster, override.verb, override.note, steps)
     warnings = (*search.warnings, *search.gaps, *_taken_again(steps), *_not_taken_yet(override, steps))
     outcome = OverrideReport(search.namespace, tuple(steps), warnings, tuple(search.failures), override.note)
     # Nothing to lift, to release or to catch up on is a success, so that those can be repeated.
     idle = all(step.action is Action.SKIP for step in steps) and (override.until is not None or not steps)
     if idle and not overdue and not outcome.all_failures():
         cause = f"there is nothing to {override.verb}. Check the context, the namespace and the selector."
+        if override.verb is Verb.WAKE and any(step.workload.owner is None for step in steps):
+            cause += " To keep passes off what no scaler has yet, name it, or use `tidescale keep-awake`."
         return replace(outcome, failures=(cause,))
     return outcome
 
 
-def changes(step: Step) -> str:
-    """What a step does, but for the hold that it sets."""
+def changes(step: Step, marks: bool = True) -> str:
+    """What a step does, but for the hold that it sets. Without `marks`, only to the count and the bounds."""
     workload = step.workload
     lifts = step.relabel.get(HOLD_UNTIL, "") is None and HOLD_UNTIL in {*workload.labels, *workload.annotations}
-    marks = ("hold removed" if lifts else None, "excluded" if EXCLUDE in step.relabel else None)
-    return ", ".join(filter(None, (count_change(step), bounds_change(step), *marks)))
+    more = ("hold removed" if lifts else None, "excluded" if EXCLUDE in step.relabel else None) if marks else ()
+    return ", ".join(filter(None, (count_change(step), bounds_change(step), *more)))
 
 
 def _relied_on(steps: list[Step]) -> set[str]:
@@ -157,12 +164,13 @@ def _not_taken_yet(override: Override, steps: list[Step]) -> list[str]:
     return grouped(steps, warning) if override.until and override.verb in (Verb.WAKE, Verb.HOLD) else []
 
 
-def _leave_events(writer: Writer, override: Override, steps: list[Step]) -> list[str]:
-    correlation_id, asked = secrets.token_hex(4), f" ({override.note})" if str(override.note) else ""
+def leave_events(cluster: Cluster, command: str, note: Note, steps: Sequence[Step], marks: bool = True) -> list[str]:
+    """Returns a warning, if there is one. `marks` is as for `changes`."""
+    writer, correlation_id, asked = ClusterWriter(cluster), secrets.token_hex(4), f" ({note})" if str(note) else ""
 
     def message(step: Step) -> tuple[Workload, str]:
-        held = f", held until {format_instant(step.overrides.held_until)}" if step.overrides.held_until else ""
-        return step.workload, f"tidescale {override.verb}: {changes(step)}{held}{asked} [{correlation_id}]"
+        held = f", held until {format_instant(end)}" if marks and (end := step.overrides.held_until) else ""
+        return step.workload, f"tidescale {command}: {changes(step, marks)}{held}{asked} [{correlation_id}]"
 
     error = writer.leave_events([message(step) for step in steps if step.writes], "ScaleOverride", correlation_id)
     return [f"could not leave Events: {error}"] if error else []

@@ -30,6 +30,10 @@ class Search:
     to_zero: bool = False
     labelled: bool = False
     """Whether to find just what has our labels, copies too, and to do so in kube-* as well."""
+    untaken: bool = False
+    """Whether to find, of every kind that a scaler could take without a user's recipe, those that none has yet."""
+    kinds_found: set[str] = field(default_factory=set)
+    """The kinds that it has listed in full, and those of the other workloads that it found."""
     gaps: list[str] = field(default_factory=list)
     """The kinds that nobody asked for by name, and that could not be listed."""
     warnings: list[str] = field(default_factory=list)
@@ -101,8 +105,8 @@ class Search:
             scope = ListScope(kind, self.namespace)
             try:
                 # Of the kinds that nobody asked for, ReplicaSets alone can outnumber the workloads tenfold.
-                if self.thorough or self._kinds or kind in BUILT_IN:
-                    return self.cluster.workloads(scope, self._since)
+                if self.thorough or self.untaken or self._kinds or kind in BUILT_IN:
+                    return self._all_of(scope)
                 return self.cluster.owned_workloads(scope)
             except ClusterError as error:
                 if is_forbidden(error) and not self._kinds:
@@ -129,8 +133,9 @@ class Search:
 
         def read(key: str) -> list[Workload]:
             kind = self.cluster.kind(key)
+            scope, in_full = ListScope(key, self.namespace), self.untaken and kind.recipes
             try:
-                found = self.cluster.owned_workloads(ListScope(key, self.namespace))
+                found = self._all_of(scope) if in_full else self.cluster.owned_workloads(scope)
             except ClusterError as error:
                 if kind.recipes and not is_forbidden(error):
                     self.failures.append(f"cannot list {plural_of(key)}: {error}")
@@ -141,9 +146,15 @@ class Search:
             return [one for one in found if kind.recipes or (_has_had_recipe(one) and not one.is_copy)]
 
         found = [workload for workloads in self.cluster.each(read, kinds) for workload in workloads]
+        self.kinds_found |= {workload.kind for workload in found}
         if unlisted:
             names = listed([key for _, key in sorted(unlisted)])
             self.warnings.append(f"cannot list {names}, so any that a recipe has put to sleep were left out.")
+        return found
+
+    def _all_of(self, scope: ListScope) -> list[Workload]:
+        found = self.cluster.workloads(scope, self._since)
+        self.kinds_found.add(scope.kind)
         return found
 
     def _custom_kinds(self) -> list[str]:

@@ -142,6 +142,8 @@ class Report:
             return None
         if step.only_mends:
             return f"{'mended' if self.applied else 'would mend'} {step.workload}: {mending(step)}{self._tag}"
+        if step.only_tidies:
+            return f"{'removed' if self.applied else 'would remove'} an expired hold from {step.workload}{self._tag}"
         if step.action is Action.RELEASE:
             verb = "released" if self.applied else "would release"
         elif step.action is Action.HAND_OVER:

@@ -16,7 +16,7 @@ from tidescale.plan.autoscaling import DEFAULTS, FIELDS, PAUSED
 from tidescale.plan.deployers import AUTOSCALERS, DEPLOYERS, HELM
 from tidescale.plan.kinds import KINDS
 from tidescale.plan.labels import APPLIED, BOUNDS, FIELD_MANAGER, ORIGINAL, OWNER, RECORD, STATE_LABELS
-from tidescale.plan.user_overrides import HOLD_UNTIL, OVERRIDE_KEYS
+from tidescale.plan.user_overrides import HOLD_NOTE, HOLD_UNTIL, KEEP_AWAKE, OVERRIDE_KEYS, WOKEN_FROM
 from tidescale.plan.workload import HPA, SCALED_OBJECT
 
 _COUNTED_IN_REPLICAS = ("apps", "apps.kruise.io", "argoproj.io")
@@ -128,7 +128,8 @@ _VARIABLES = {
     "erased": f"{_entries('object')}.exists(e, {_starts('e.manager', ERASERS)})",
     # The users' marks that the deployer never declared are not its to remove.
     "kept": f"""{_list(_SORTS)}.transformList(i, sort,
-        ({_list([*OVERRIDE_KEYS, RECORD])} + (paused ? ['{PAUSED_AT}'] : [])).filter(key,
+        ({_list([*OVERRIDE_KEYS, RECORD, HOLD_NOTE, WOKEN_FROM])} + (paused ? ['{PAUSED_AT}'] : [])
+            + oldObject.metadata[?sort].orValue({{}}).filter(key, key.startsWith('{KEEP_AWAKE}'))).filter(key,
             oldObject.metadata[?sort][?key].hasValue() && !object.metadata[?sort][?key].hasValue()
             && !{_entries("oldObject")}.exists(e,
                 e.manager == manager && {_owns("e", "'metadata'", "sort", "key")})))""",

@@ -70,6 +70,23 @@ def has_state_labels(workload: Workload) -> bool:
     return any(label in one.labels for one in sources for label in STATE_LABELS)
 
 
+def scaler_of(workload: Workload) -> str | None:
+    """A manifest's word is not enough: it stays on a workload that has been released."""
+    taken = workload.labels.get(OWNER) or (workload.autoscaler and workload.autoscaler.owner)
+    return workload.owner if taken else None
+
+
+def order_of(workload: Workload) -> int | None:
+    """Only a saved original has its order beside it."""
+    return read_order(workload.labels) if workload.has_saved_original else None
+
+
+def with_fresh_deadline(step: Step, now: datetime) -> Step:
+    """For the step that lifts a hold. No pass could act before now, so the workload is not overdue yet."""
+    has_passed = step.until is not None and step.until < hold_label(now)
+    return replace(step, relabel={**step.relabel, UNTIL: hold_label(now)}) if has_passed else step
+
+
 @dataclass(frozen=True)
 class _Planner:
     override: Override
@@ -103,10 +120,7 @@ class _Planner:
 
     @property
     def _owner(self) -> str | None:
-        """A manifest's word is not enough: it stays on a workload that has been released."""
-        autoscaler = self.workload.autoscaler
-        taken = self.workload.labels.get(OWNER) or (autoscaler and autoscaler.owner)
-        return self.workload.owner if taken else None
+        return scaler_of(self.workload)
 
     def _wake(self) -> Step:
         workload, owner, count = self.workload, self._owner, self.override.replicas
@@ -121,7 +135,7 @@ class _Planner:
 
         # As a share, and not as `original`, so that the original stays saved while people may scale it by hand.
         due: Replicas = Share("100%") if count is None else Bounds(min=count) if autoscaler else count
-        step = _without_shrinking(sized(self._step(Action.SCALE), due, owner), owner)
+        step = without_shrinking(sized(self._step(Action.SCALE), due, owner), owner)
         if step.failure:
             return step
         if autoscaler and autoscaler.kind == SCALED_OBJECT:
@@ -145,7 +159,6 @@ class _Planner:
         step = self._step(Action.SCALE)
         overrides = self._overrides(step)
         deadline = read_deadline(workload, overrides)
-        # Only a saved original has its order beside it.
         skipped = replace(step, action=Action.SKIP, order=step.order if deadline.until else None)
         if deadline.unreadable:
             return skipped.failed(deadline.unreadable)
@@ -160,7 +173,7 @@ class _Planner:
         saved = sized(step, Share("100%"), owner)
         if not _lowers(saved):
             return sized(step, "original", owner)
-        if owner is not None and (raised := _without_shrinking(saved, owner)).rescales:
+        if owner is not None and (raised := without_shrinking(saved, owner)).rescales:
             return raised.warned(f"it stays overdue, as {_ABOVE}")
         return replace(skipped, reason=_ABOVE)
 
@@ -211,10 +224,8 @@ class _Planner:
             return replace(step, failure=f"not resumed, as {remaining}")
         if (autoscaler := self.workload.autoscaler) and is_paused_by_another(autoscaler):
             return replace(step, failure=f"not resumed, as someone else has paused its {autoscaler}. Lift that pause.")
-        was_held = read_overrides(self.workload, None, self.override.now, self.override.zone).held_until is not None
-        if was_held and step.until and step.until < (now := hold_label(self.override.now)):
-            # No pass could act before now, so it is not overdue yet.
-            step = replace(step, relabel={**step.relabel, UNTIL: now})
+        if read_overrides(self.workload, None, self.override.now, self.override.zone).held_until is not None:
+            step = with_fresh_deadline(step, self.override.now)
         return step if step.writes else replace(step, action=Action.SKIP, reason="it has no hold")
 
     def _release(self) -> Step:
@@ -279,7 +290,7 @@ class _Planner:
     def _step(self, action: Action) -> Step:
         """Only a pass knows the order and the end of the schedule's step. A hold's end is when one is next needed."""
         workload, end = self.workload, self.override.until
-        step = Step(workload, action, self.override.verb.value, workload.replicas, order=read_order(workload.labels))
+        step = Step(workload, action, self.override.verb.value, workload.replicas, order=order_of(workload))
         return replace(step, until=workload.labels.get(UNTIL) or (hold_label(end) if end else None))
 
     def _decline(self, reason: str, advice: str = ".") -> Step:
@@ -293,7 +304,7 @@ def _lowers(step: Step) -> bool:
     return step.replicas < step.workload.replicas or any(new < old for old, new in bounds)
 
 
-def _without_shrinking(step: Step, owner: str) -> Step:
+def without_shrinking(step: Step, owner: str) -> Step:
     """What is above its original, by a schedule's floor or a person's hand, stays for the next pass to judge."""
     live, before = step.workload.replicas, step.workload.autoscaler
     if step.replicas <= live:

@@ -8,6 +8,7 @@ from tidescale.inputs import listed
 from tidescale.plan.autoscaling import adjust, is_paused_by_another, with_owner
 from tidescale.plan.budgets import blocked_drains, in_light_of
 from tidescale.plan.downscaler import SAVED
+from tidescale.plan.holds import without_expired
 from tidescale.plan.kinds import DEFAULT_KINDS
 from tidescale.plan.labels import DECLARED_BY, ORIGINAL, OWNER, UNTIL, StateLabels
 from tidescale.plan.missed_runs import SKIP, with_missed_runs
@@ -64,7 +65,9 @@ def plan_step(
         step = _skip(workload, "it was released")
     if step is None or (scaler.leaving and step.action is Action.SKIP and workload.owner):
         return step
-    return replace(step, mends=True) if workload.blocks_deploys or workload.ownership.exposed else step
+    if workload.blocks_deploys or workload.ownership.exposed:
+        step = replace(step, mends=True)
+    return without_expired(step, scaler.now)
 
 
 def _plan_count(
