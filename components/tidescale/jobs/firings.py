@@ -11,8 +11,8 @@ from collections.abc import Iterable, Set
 from datetime import UTC, datetime, timedelta
 
 from tidescale.schedule import Schedule
+from tidescale.schedule.schedule import timetable_of
 from tidescale.schedule.wall import to_datetime, to_seconds
-from tidescale.schedule.windows import windows_of
 
 INTERVALS = tuple(timedelta(minutes=n) for n in (5, 10, 15, 20, 30, 60, 120, 180, 240, 360, 480, 720, 1440))
 """Those at which cron can fire evenly."""
@@ -34,12 +34,11 @@ def changes_of(schedules: Iterable[Schedule], now: datetime) -> set[int]:
 
 
 def _add_changes(changes: set[int], schedule: Schedule, after: int, before: int) -> None:
-    """Only a window's edge can be a change, and most fall on a minute that an earlier week has shown to be one."""
-    rules = {windows_of(rule, schedule.timezone) for rule in schedule.rules}
+    """Only an edge can be a change, and most fall on a minute that an earlier week has shown to be one."""
+    timetable = timetable_of(schedule)
     while after < before:
         last = after + _WEEK * 60
-        edges = {edge for windows in rules for window in windows.between(after, last) for edge in window}
-        for edge in sorted(edges):
+        for edge in sorted(timetable.edges(after, last)):
             if after < edge <= last and _firing(edge) not in changes:
                 until = schedule.at(to_datetime(edge - 1)).until
                 if until is None or (after := to_seconds(until)) >= before:

@@ -18,7 +18,7 @@ from tidescale.plan.labels import (
     StateLabels,
     write_pair,
 )
-from tidescale.plan.original import bounds_label, count_due, find_original, is_fixed
+from tidescale.plan.original import bounds_label, count_due, count_kept, find_original, is_fixed, range_due
 from tidescale.plan.workload import HPA, SCALED_OBJECT, Autoscaler, FieldManager
 from tidescale.schedule import Replicas
 
@@ -74,10 +74,10 @@ def changed_by(autoscaler: Autoscaler) -> tuple[FieldManager, ...] | None:
 
 def adjust(autoscaler: Autoscaler, due: Replicas, owner: str | None) -> Adjustment:
     """Raises `ValueError` if the saved bounds cannot be read."""
-    original, warnings = _original_bounds(autoscaler, due)
+    original, raised_to, warnings = _original_bounds(autoscaler, due)
     own = effective(autoscaler, original)
     # No autoscaler takes 0 for a ceiling. At 0 it keeps its own bounds, and the count or the pause does the rest.
-    low, high = own if is_zero(due) else (count_due(due, own[0]), count_due(due, own[1]))
+    low, high = own if is_zero(due) else range_due(due, own)
     bounds = (original[0] if low == own[0] else low, original[1] if high == own[1] else high)
 
     pausing = is_zero(due) and autoscaler.kind == SCALED_OBJECT
@@ -86,10 +86,13 @@ def adjust(autoscaler: Autoscaler, due: Replicas, owner: str | None) -> Adjustme
     if owner is not None and (pausing or bounds != original or (is_fixed(due) and not is_zero(due))):
         applied = write_pair(bounds) + (PAUSED if pausing else "")
         labels |= {OWNER: owner, ORIGINAL: write_pair(original), APPLIED: applied}
-    if owner is not None and not is_zero(due) and (limits := bounds_label(due, autoscaler.ownership)):
+    if owner is not None and not is_zero(due) and (limits := bounds_label(due, own, autoscaler.ownership)):
         labels |= {OWNER: owner, BOUNDS: limits}
     if OWNER in labels:
         labels[SUBJECT] = autoscaler.subject
+    # The applied floor stays the schedule's, so that the next pass still sees whose the higher one is.
+    if (kept := count_kept(due, raised_to, own)) > low and ORIGINAL in labels:
+        bounds = kept, bounds[1] if kept <= high else kept
     if autoscaler.idles and low > own[0]:
         warnings.append(f"its {autoscaler} has an idleReplicaCount, so KEDA keeps no floor while no trigger is active.")
     if autoscaler.downscaler:
@@ -188,11 +191,12 @@ def _inherited_floor(autoscaler: Autoscaler) -> int | None:
     return None if saved is None else min(saved, high)
 
 
-def _original_bounds(autoscaler: Autoscaler, due: Replicas) -> tuple[_Pair, list[str]]:
+def _original_bounds(autoscaler: Autoscaler, due: Replicas) -> tuple[_Pair, int, list[str]]:
+    """With the `raised_to` of its floor, and warnings."""
     applied = _read(autoscaler.labels.get(APPLIED, ""))
     as_applied = applied is not None and effective(autoscaler, applied) == effective(autoscaler)
     if ORIGINAL not in autoscaler.labels or (autoscaler.is_copy and not as_applied):
-        return (_inherited_floor(autoscaler) or autoscaler.bounds[0], autoscaler.bounds[1]), []
+        return (_inherited_floor(autoscaler) or autoscaler.bounds[0], autoscaler.bounds[1]), 0, []
     saved = _read(autoscaler.labels[ORIGINAL])
     if saved is None:
         raise ValueError(
@@ -201,13 +205,15 @@ def _original_bounds(autoscaler: Autoscaler, due: Replicas) -> tuple[_Pair, list
         )
     live, own = effective(autoscaler), effective(autoscaler, saved)
     last = effective(autoscaler, applied) if applied else (None, None)
+    # No share floor multiplies the ceiling, so that is judged as under any other bounds.
+    dues: tuple[Replicas, Replicas] = due, due if is_fixed(due) else "original"
     low, high = (
-        find_original(live[end], StateLabels(None, own[end], last[end]), autoscaler.managers[end], due, field)
+        find_original(live[end], StateLabels(None, own[end], last[end]), autoscaler.managers[end], dues[end], field)
         for end, field in enumerate(FIELDS[autoscaler.kind])
     )
     ceiling = max(high.count, low.count)
     bounds = (saved[0] if low.count == own[0] else low.count, saved[1] if ceiling == own[1] else ceiling)
-    return bounds, [f"on its {autoscaler}, {found.warning}" for found in (low, high) if found.warning]
+    return bounds, low.raised_to, [f"on its {autoscaler}, {found.warning}" for found in (low, high) if found.warning]
 
 
 def _read(text: str) -> _Pair | None:

@@ -6,12 +6,15 @@ from tidescale.plan.deployers import AUTOSCALERS, HELM, REPEATERS, UNGUARDABLE, 
 from tidescale.plan.labels import FIELD_MANAGER, StateLabels, write_pair
 from tidescale.plan.workload import FieldManager, Ownership
 from tidescale.schedule import Bounds, Replicas, Share
+from tidescale.schedule.replicas import within
 
 
 @dataclass(frozen=True, slots=True)
 class Original:
     count: int
     warning: str | None = None
+    raised_to: int = 0
+    """Someone's higher count, which stays but is not the original yet: a share floor would multiply it."""
 
 
 def find_original(
@@ -40,6 +43,8 @@ def find_original(
         advice = deployer.advice(field) if guardable else UNGUARDABLE
         return Original(live, f"{deployer.name} set {what}, which is now the original. {advice}")
     if live > state.applied and not is_fixed(due):
+        if isinstance(due, Bounds) and isinstance(due.min, Share) and due.of(live) > live:
+            return Original(state.original, raised_to=live)
         return Original(max(live, state.original))
     return Original(state.original)
 
@@ -47,17 +52,24 @@ def find_original(
 def count_due(due: Replicas, original: int) -> int:
     if isinstance(due, int):
         return due
-    if isinstance(due, Share):
-        return due.of(original)
+    return due.of(original) if isinstance(due, Share | Bounds) else original
+
+
+def range_due(due: Replicas, own: tuple[int, int]) -> tuple[int, int]:
+    """For an autoscaler with those bounds. A `min` moves its ceiling only by pushing it, and a `max` its floor."""
     if isinstance(due, Bounds):
-        raised = original if due.min is None else max(original, due.min)
-        return raised if due.max is None else min(raised, due.max)
-    return original
+        return within(own[0], due.limits(*own)), within(own[1], due.limits(*own))
+    return count_due(due, own[0]), count_due(due, own[1])
 
 
-def bounds_label(due: Replicas, ownership: Ownership) -> str | None:
-    """Also where the workload is within them, as a deploy may take it out."""
-    return write_pair((due.min, due.max)) if isinstance(due, Bounds) and ownership.deployed else None
+def count_kept(due: Replicas, raised_to: int, own: tuple[int, int]) -> int:
+    """What the bounds allow of an `Original.raised_to`."""
+    return within(raised_to, due.limits(*own)) if raised_to and isinstance(due, Bounds) else 0
+
+
+def bounds_label(due: Replicas, own: tuple[int, int], ownership: Ownership) -> str | None:
+    """Also where the workload is within them, as a deploy may take it out. Shares are written as their counts."""
+    return write_pair(due.limits(*own)) if isinstance(due, Bounds) and ownership.deployed else None
 
 
 def is_fixed(due: Replicas) -> bool:

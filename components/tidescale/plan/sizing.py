@@ -6,7 +6,7 @@ from tidescale.plan.autoscaling import adjust, effective, is_zero, restored
 from tidescale.plan.downscaler import SAVED
 from tidescale.plan.kinds import ByRecipe
 from tidescale.plan.labels import ORIGINAL, StateLabels
-from tidescale.plan.original import Original, bounds_label, count_due, find_original, is_fixed
+from tidescale.plan.original import Original, bounds_label, count_due, count_kept, find_original, is_fixed
 from tidescale.plan.step import Step
 from tidescale.plan.workload import HPA, Autoscaler
 from tidescale.schedule import Replicas
@@ -67,7 +67,11 @@ def _sized(step: Step, due: Replicas, owner: str | None, declared: int | None) -
         # Never above its own state, so that only a suspension of ours is ever lifted.
         own = min(original.count, 1)
         return _with_count(step, owner, min(count, own), own)
-    return _with_count(step, owner, count, original.count, is_fixed(due), bounds_label(due, workload.ownership))
+    alone = original.count, original.count
+    kept, bounds = count_kept(due, original.raised_to, alone), bounds_label(due, alone, workload.ownership)
+    step = _with_count(step, owner, count, original.count, is_fixed(due) or kept > count, bounds)
+    # The applied count stays the schedule's, so that the next pass still sees whose the higher one is.
+    return replace(step, replicas=kept) if kept > count else step
 
 
 def released(step: Step, allow_volume_deletion: bool, declared: int | None = None) -> Step:

@@ -13,6 +13,7 @@ from tidescale.policy.outlook import outlook_of
 from tidescale.policy.review import Review
 from tidescale.schedule.document import load_file
 from tidescale.schedule.schedule import Schedule, read_document
+from tidescale.schedule.timetable import rule_index
 
 
 def judge_file(
@@ -34,7 +35,7 @@ def judge_file(
     review = Review(stack, configuration, [policy for policy in POLICIES if not policy.needs_stack])
     findings: list[tuple[str, Problem, str]] = []
     for policy, found in [*review.add(Scaler(title=title, outlook=outlook, targets=())), *review.finish()]:
-        where = ("default",) if found.position is None else ("rules", found.position)
+        where = ("default",) if (index := rule_index(found.position)) is None else ("rules", index)
         problem = document.locate(Problem(f"the schedule {found.text}", where))
         findings.append((configuration.levels[policy], problem, policy))
     findings += ((NOT_CHECKED, Problem(f"{why}.", file=path), policy) for policy, why, _ in review.not_checked())

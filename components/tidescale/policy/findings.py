@@ -7,6 +7,7 @@ from typing import TypeAlias
 from tidescale.errors import printable
 from tidescale.policy.declarations import Declaration, Scaler
 from tidescale.policy.outlook import Outlook
+from tidescale.schedule.timetable import Position
 
 ORIGINAL = "only the cluster knows the original count"
 SCHEDULE = "the schedule is not known yet"
@@ -34,8 +35,8 @@ class Violation:
     """The other resources whose values went into it."""
     key: object = None
     """Tells apart the violations of one policy by one declaration. Each is reported once."""
-    position: int | None = None
-    """The index of the schedule's rule that is at fault."""
+    position: Position = None
+    """The part of the schedule that is at fault."""
     secret: bool = False
     """Whether it rests on a secret that its sources do not count as one."""
 

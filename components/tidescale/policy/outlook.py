@@ -7,10 +7,12 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import NamedTuple
 
-from tidescale.plan.original import count_due
-from tidescale.schedule import Bounds, Replicas, Schedule, Share
+from tidescale.plan.original import range_due
+from tidescale.schedule import Bounds, Replicas, Schedule
 from tidescale.schedule.instants import DAY, format_date_time
+from tidescale.schedule.schedule import timetable_of
 from tidescale.schedule.spans import Turn, turns
+from tidescale.schedule.timetable import Position, RampStep, Timetable, rule_index
 from tidescale.schedule.wall import to_datetime, to_seconds
 from tidescale.schedule.zones import load_zone
 
@@ -28,12 +30,12 @@ class Counts(NamedTuple):
 def counts_due(due: Replicas, own: Counts | None) -> Counts:
     """`own` is a workload's own count, or its autoscaler's bounds. None if only the cluster knows."""
     if own is not None:
-        return Counts(count_due(due, int(own.low)), count_due(due, int(own.high)))
-    if isinstance(due, Bounds):
-        return Counts(due.min or 0, math.inf if due.max is None else due.max)
+        return Counts(*range_due(due, (int(own.low), int(own.high))))
     if isinstance(due, int):
         return Counts(due, due)
-    return Counts(0, 0 if isinstance(due, Share) and due.of(1) == 0 else math.inf)
+    low, high = range_due(due, (0, 1))
+    ceiling = due.max if isinstance(due, Bounds) else None
+    return Counts(low, ceiling if isinstance(ceiling, int) else math.inf if high else 0)
 
 
 def week_of(instant: int) -> int:
@@ -49,22 +51,28 @@ class Outlook:
     """The positions whose counts are not known yet. The schedule has 0 for them."""
 
     @functools.cached_property
+    def timetable(self) -> Timetable:
+        return timetable_of(self.schedule)
+
+    @functools.cached_property
     def turns(self) -> list[Turn]:
         first = to_seconds(self.now)
         return turns(self.schedule, first, first + DAYS * DAY)
 
     @functools.cached_property
     def first_turns(self) -> list[Turn]:
-        """The first of each rule that wins at all, and of the default, in order."""
+        """The first of each rule that wins at all, of each step of a ramp, and of the default, in order."""
         return sorted({turn.position: turn for turn in reversed(self.turns)}.values())
 
     @functools.cached_property
     def steps(self) -> list[Turn]:
-        """Neighbouring turns that ask for the same, as one. It has the rule that begins it."""
+        """Neighbouring turns that ask for the same, as one. It has the first that is not a step of a ramp."""
         found, before = [], None
         for turn in self.turns:
             if (due := (self.due(turn), None if self.knows(turn) else turn)) != before:
                 found.append(turn)
+            elif isinstance(found[-1].position, RampStep):
+                found[-1] = turn._replace(start=found[-1].start)
             else:
                 found[-1] = found[-1]._replace(end=turn.end)
             before = due
@@ -81,12 +89,12 @@ class Outlook:
         return found
 
     def due(self, turn: Turn) -> Replicas:
-        return self.schedule.default if turn.position is None else self.schedule.rules[turn.position].replicas
+        return self.timetable.due(turn.position)
 
     def knows(self, turn: Turn) -> bool:
         return turn.position not in self.unknown
 
-    def counts(self, own: Counts | None) -> dict[int | None, Counts]:
+    def counts(self, own: Counts | None) -> dict[Position, Counts]:
         """By position."""
         return {
             turn.position: counts_due(self.due(turn), own) if self.knows(turn) else Counts(0, math.inf)
@@ -99,11 +107,12 @@ class Outlook:
         high = bisect_right(self.turns, last - 1, key=lambda turn: turn.start)
         return [Turn(max(start, first), min(end, last), position) for start, end, position in self.turns[low:high]]
 
-    def rule(self, position: int | None) -> str:
-        if position is None:
+    def rule(self, position: Position) -> str:
+        if (index := rule_index(position)) is None:
             return "the default"
-        name = self.schedule.rules[position].name
-        return f"the rule {name!r}" if name else f"rule {position + 1}"
+        name = self.schedule.rules[index].name
+        rule = f"the rule {name!r}" if name else f"rule {index + 1}"
+        return f"the ramp of {rule}" if isinstance(position, RampStep) else rule
 
     def local(self, instant: int) -> str:
         local = to_datetime(instant).astimezone(load_zone(self.schedule.timezone))

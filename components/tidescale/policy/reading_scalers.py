@@ -81,6 +81,9 @@ def _outlook(schedule: Any, now: datetime) -> Outlook | None:
     if not is_known(filled["default"]):
         unknown.add(None)
         filled["default"] = 0
+    # The steps of a ramp, and whether it has any, depend on the counts at its ends.
+    if unknown and any(rule.get("ramp") for rule in rules):
+        return None
     return outlook_of(Schedule.model_validate(filled), now, frozenset(unknown)) if is_known(filled) else None
 
 

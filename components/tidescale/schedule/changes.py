@@ -12,12 +12,12 @@ from tidescale.schedule.instants import DAY
 from tidescale.schedule.windows import Windows
 
 # Most schedules change within a week. Looking there first spares a walk through a year of days for each rare rule.
-_HORIZONS = (8 * DAY, 400 * DAY)
+HORIZONS = (8 * DAY, 400 * DAY)
 
 
 def next_change(rules: Sequence[tuple[Windows, bool]], default_keeps: bool, now: int) -> int | None:
     """The first instant within 400 days at which something else is due. Each rule says if it keeps what is due now."""
-    for horizon in _HORIZONS:
+    for horizon in HORIZONS:
         for instant, position in changes(rules, default_keeps, now, now + horizon):
             if not (default_keeps if position is None else rules[position][1]):
                 return instant

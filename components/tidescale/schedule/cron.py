@@ -6,21 +6,19 @@ that is too slow for 400 days of a busy rule, and wrong in a repeated hour.
 
 import functools
 import re
-from datetime import date, datetime, timedelta
+from datetime import datetime, timedelta
 from typing import Any
 
 from tidescale.errors import InputError
 from tidescale.inputs import shown, suggestion
 from tidescale.schedule.days import WEEKDAY_NAMES
 from tidescale.schedule.recurrence import LAST, Recurrence
+from tidescale.schedule.yearly import LEAP_YEAR, MONTH_NUMBERS
 
 _SHORTHANDS = ("@hourly", "@daily", "@midnight", "@weekly", "@monthly", "@yearly", "@annually")
 _FIELDS = "minute, hour, day of month, month and day of week"
 _WEEK_FROM_SUNDAY = ["sun", "mon", "tue", "wed", "thu", "fri", "sat"]
-_YEAR = "january february march april may june july august september october november december"
-_MONTH_NUMBERS = {name: n for n, month in enumerate(_YEAR.split(), 1) for name in (month, month[:3])}
 _WEEKDAY_NUMBERS = {name: _WEEK_FROM_SUNDAY.index(short) for name, short in WEEKDAY_NAMES.items()}
-_LEAP_YEAR = date(2000, 1, 1)
 
 
 def looks_like_cron(text: str) -> bool:
@@ -53,7 +51,7 @@ def read_cron(text: str) -> Recurrence:
         ) from None
     recurrence = _recurrence(fields, nth)
     # Every weekday of every month comes round at last, even February's fifth. A day of the month may not.
-    if not recurrence.weekdays and not any(recurrence.falls_on(_LEAP_YEAR + timedelta(n)) for n in range(366)):
+    if not recurrence.weekdays and not any(recurrence.falls_on(LEAP_YEAR + timedelta(n)) for n in range(366)):
         raise InputError(f"{typed} never fires, since that month has no such day. For a month's last day, write L.")
     return recurrence
 
@@ -77,7 +75,7 @@ def _for_croniter(fields: list[str], typed: str) -> str:
     for field, cycle, unit in ((fields[0], 60, "hour"), (fields[1], 24, "day")):
         if any(int(step) > cycle for step in re.findall("/([0-9]+)", field)):
             raise InputError(f"{typed} has a step of over one {unit}, but cron restarts each {unit}. List the times.")
-    fields[3] = _numbered(fields[3], _MONTH_NUMBERS)
+    fields[3] = _numbered(fields[3], MONTH_NUMBERS)
     fields[4] = re.sub(r"\b([0-7])#?l\b", r"l\1", _numbered(fields[4], _WEEKDAY_NUMBERS))
     # croniter reads a range of one value, such as 9-9 or Sunday's 7-0, as every value.
     fields[4] = re.sub(r"(?<![0-9])7-0(?![0-9])", "0-0", fields[4])

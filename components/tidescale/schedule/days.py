@@ -13,6 +13,7 @@ from tidescale.inputs import shown, suggestion, under
 from tidescale.schedule.instants import check_year, read_date_time
 from tidescale.schedule.public_holidays import holidays_in, read_place
 from tidescale.schedule.spelling import is_bare_number, tidy
+from tidescale.schedule.yearly import is_yearly, read_yearly, yearly_dates
 
 _HOLIDAYS = "holidays:"
 _FULL_NAMES = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
@@ -36,7 +37,7 @@ _WORDS = {
 }
 _CHOICES = (
     "Write a weekday (mon), a range of them (mon-fri), a date (2026-12-24), a range of dates "
-    "(2026-12-28..2026-12-31), last-day, last-weekday or holidays:CC."
+    "(2026-12-28..2026-12-31), either for every year (12-24, 12-24..01-02), last-day, last-weekday or holidays:CC."
 )
 
 
@@ -80,7 +81,12 @@ def _read_item(item: object) -> str:
     names = re.split(r" ?(?:-|\.\.) ?| to ", text)
     if len(names) <= 2 and all(name in WEEKDAY_NAMES for name in names):
         return "-".join(dict.fromkeys(WEEKDAY_NAMES[name] for name in names))
-    dates = [read_date_time(end) for end in re.split(r"\.\.| - | to ", text)]
+    ends = [end.strip() for end in re.split(r"\.\.| - | to ", text)]
+    dates, yearly = [read_date_time(end) for end in ends], [read_yearly(end) for end in ends]
+    if len(ends) <= 2 and yearly[0] and yearly[-1]:
+        return "..".join(dict.fromkeys((yearly[0], yearly[-1])))
+    if any(dates) and any(yearly):
+        raise InputError(f"{shown(item)} has a year at only one end. Give both a year, or neither for every year.")
     if len(dates) <= 2 and dates[0] and dates[-1]:
         first, last = _whole_day(dates[0]), _whole_day(dates[-1])
         if last < first:
@@ -114,12 +120,14 @@ class Days:
     last_day: bool
     last_weekday: bool
     places: tuple[str, ...]
+    yearly: frozenset[tuple[int, int]]
+    """Pairs of a month and a day."""
     range_starts: tuple[date, ...]
     range_reaches: tuple[date, ...]
     """For each range, by start, the latest end so far. One search then settles a date, however ranges overlap."""
 
     def __contains__(self, day: date) -> bool:
-        if day.weekday() in self.weekdays:
+        if day.weekday() in self.weekdays or (day.month, day.day) in self.yearly:
             return True
         started = bisect_right(self.range_starts, day)
         if started and day <= self.range_reaches[started - 1]:
@@ -138,10 +146,13 @@ def days_of(items: tuple[str, ...]) -> Days:
     """The dates that the items from `read_days` name."""
     weekdays: set[int] = set()
     ranges: list[tuple[date, date]] = []
+    yearly: set[tuple[int, int]] = set()
     for item in items:
         if item[:3] in WEEKDAYS:
             first, last = WEEKDAYS.index(item[:3]), WEEKDAYS.index(item[-3:])
             weekdays.update((first + step) % 7 for step in range((last - first) % 7 + 1))
+        elif is_yearly(item):
+            yearly.update(yearly_dates(item))
         elif item[0].isdigit():
             ranges.append((date.fromisoformat(item[:10]), date.fromisoformat(item[-10:])))
     ranges.sort()
@@ -150,6 +161,7 @@ def days_of(items: tuple[str, ...]) -> Days:
         last_day="last-day" in items,
         last_weekday="last-weekday" in items,
         places=tuple(places_in(items)),
+        yearly=frozenset(yearly),
         range_starts=tuple(start for start, _ in ranges),
         range_reaches=tuple(accumulate((end for _, end in ranges), max)),
     )

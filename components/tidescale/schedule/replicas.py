@@ -4,9 +4,9 @@ import math
 import re
 from collections.abc import Mapping
 from fractions import Fraction
-from typing import Annotated, Literal, Self, TypeAlias
+from typing import TYPE_CHECKING, Annotated, Literal, Self, TypeAlias
 
-from pydantic import PlainSerializer, PlainValidator, ValidationInfo, field_validator, model_validator
+from pydantic import PlainSerializer, PlainValidator, ValidationInfo, model_validator
 
 from tidescale.errors import InputError
 from tidescale.inputs import InputModel, shown, suggestion
@@ -35,9 +35,13 @@ class Share(str):
             raise InputError(f"{shown(text)} is too large. A share is at most {_LARGEST_PERCENTAGE}%.")
         return super().__new__(cls, f"{number}%")
 
+    @property
+    def percent(self) -> Fraction:
+        return Fraction(self[:-1])
+
     def of(self, original: int) -> int:
         """This share of a count, rounded up."""
-        return math.ceil(Fraction(self[:-1]) * original / 100)
+        return math.ceil(self.percent * original / 100)
 
 
 def refuse_sign(value: object) -> None:
@@ -65,22 +69,55 @@ def _read_count(value: object, choices: str) -> int:
     return int(number)
 
 
+Bound: TypeAlias = int | Share
+
+
+def _read_bound(value: object, info: ValidationInfo) -> Bound | None:
+    if value is None:
+        return None
+    is_share = isinstance(value, str) and tidy(value).endswith("%")
+    bound = Share(str(value)) if is_share else _read_count(value, "a count such as 3, or a share such as 200%")
+    least = info.data.get("min")
+    if isinstance(bound, Share):
+        crossed = isinstance(least, Share) and least.percent > bound.percent
+    else:
+        crossed = isinstance(least, int) and least > bound
+    if crossed:
+        raise InputError(f"{bound} is less than min, which is {least}. Swap them, or leave one out.")
+    return bound
+
+
+def _bound_to_json(bound: Bound | None) -> int | str | None:
+    return str(bound) if isinstance(bound, Share) else bound
+
+
+_BoundField: TypeAlias = Annotated[Bound | None, PlainValidator(_read_bound), PlainSerializer(_bound_to_json)]
+
+
 class Bounds(InputModel):
-    """Limits on a workload's own count: `min` only ever raises it, and `max` only ever lowers it."""
+    """Limits on a workload's own count: `min` only ever raises it, and `max` only ever lowers it.
 
-    min: int | None = None
-    max: int | None = None
+    Each is a count, or a share of the workload's own count. Where a count and a share disagree, the count wins.
+    """
 
-    @field_validator("min", "max", mode="before")
-    @classmethod
-    def _read_bound(cls, value: object, info: ValidationInfo) -> int | None:
-        if value is None:
-            return None
-        count = _read_count(value, "a count such as 3")
-        least = info.data.get("min")
-        if least is not None and least > count:
-            raise InputError(f"{count} is less than min, which is {least}. Swap them, or leave one out.")
-        return count
+    min: _BoundField = None
+    max: _BoundField = None
+
+    if TYPE_CHECKING:
+
+        def __init__(self, *, min: int | str | None = None, max: int | str | None = None) -> None: ...
+
+    def limits(self, own_min: int, own_max: int) -> tuple[int | None, int | None]:
+        """Both as counts. A share in `min` is one of `own_min`, and a share in `max` is one of `own_max`."""
+        floor = self.min.of(own_min) if isinstance(self.min, Share) else self.min
+        ceiling = self.max.of(own_max) if isinstance(self.max, Share) else self.max
+        if floor is None or ceiling is None or floor <= ceiling:
+            return floor, ceiling
+        return (ceiling, ceiling) if isinstance(self.min, Share) else (floor, floor)
+
+    def of(self, original: int) -> int:
+        """The count that is due for a workload with that count of its own."""
+        return within(original, self.limits(original, original))
 
     @model_validator(mode="after")
     def _bound_something(self) -> Self:
@@ -93,7 +130,15 @@ class Bounds(InputModel):
             return f"at least {self.min}"
         if self.min is None:
             return f"at most {self.max}"
+        if isinstance(self.min, Share) != isinstance(self.max, Share):
+            return f"at least {self.min}, at most {self.max}"
         return f"exactly {self.min}" if self.min == self.max else f"{self.min} to {self.max}"
+
+
+def within(count: int, limits: tuple[int | None, int | None]) -> int:
+    floor, ceiling = limits
+    raised = max(count, floor or 0)
+    return raised if ceiling is None else min(raised, ceiling)
 
 
 Replicas: TypeAlias = int | Literal["original"] | Share | Bounds
@@ -114,7 +159,7 @@ def read_replicas(value: object) -> Replicas:
     return _read_count(value, CHOICES)
 
 
-def replicas_to_json(replicas: Replicas) -> int | str | dict[str, int]:
+def replicas_to_json(replicas: Replicas) -> int | str | dict[str, int | str]:
     """As a schedule file spells it: `3`, `"original"`, `"50%"` or `{"min": 6}`."""
     if isinstance(replicas, Bounds):
         return replicas.model_dump(exclude_none=True)

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Collection, Mapping
 from datetime import date, datetime, time, timedelta, tzinfo
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, TypeAlias
 
 from pydantic import BeforeValidator, Field, ValidationInfo, field_serializer, field_validator
 
@@ -12,9 +12,13 @@ from tidescale.schedule.days import read_days
 from tidescale.schedule.durations import format_duration, parse_duration
 from tidescale.schedule.edges import check_pair, read_end, read_start
 from tidescale.schedule.replicas import CHOICES, Bounds, ReplicasField
+from tidescale.schedule.spelling import is_bare_number, tidy
 from tidescale.schedule.zones import read_zone
 
 _LONGEST_NAME = 200
+_LONGEST_RAMP = timedelta(days=7)
+_RAMP_STEPS = range(2, 101)
+_USUAL_RAMP_STEPS = 5
 
 
 def read_name(value: object) -> str:
@@ -38,9 +42,19 @@ def _whole_seconds(value: object) -> timedelta:
     return duration
 
 
+def _read_ramp(value: object) -> timedelta:
+    ramp = _whole_seconds(value)
+    if ramp > _LONGEST_RAMP:
+        raise InputError(f"{shown(value)} is too long. A ramp is at most {_LONGEST_RAMP.days}d.")
+    return ramp
+
+
 def _optional(read: Callable[[object], object]) -> BeforeValidator:
     """Reads a field that may be left out. An empty list or no time at all counts as left out."""
     return BeforeValidator(lambda value: None if value is None else read(value) or None)
+
+
+SkipField: TypeAlias = Annotated[tuple[str, ...] | None, _optional(read_days)]
 
 
 class Rule(InputModel):
@@ -56,7 +70,7 @@ class Rule(InputModel):
     """An IANA name, where it differs from the schedule's."""
     days: tuple[str, ...] | None = None
     """The local dates on which a window starts; by default, all."""
-    skip: Annotated[tuple[str, ...] | None, _optional(read_days)] = None
+    skip: SkipField = None
     """The local dates on which none does."""
     start: Annotated[str | None, _optional(read_start)] = None
     """A time of day, a cron expression, or a date and time. Without one, the windows are whole days."""
@@ -66,6 +80,10 @@ class Rule(InputModel):
     """A window closes at the first of these that is later than its start on the wall clock."""
     lead: Annotated[timedelta | None, _optional(_whole_seconds)] = None
     """How much earlier each window opens. Its end stays."""
+    ramp: Annotated[timedelta | None, _optional(_read_ramp)] = None
+    """How long the steps to `replicas` take before each window opens, and the steps back after it ends."""
+    ramp_steps: int | None = Field(default=None, validate_default=True)
+    """How many steps each of those has; by default, 5."""
     replicas: ReplicasField = Field(description=f"Write {CHOICES}.")
 
     if TYPE_CHECKING:
@@ -81,7 +99,9 @@ class Rule(InputModel):
             duration: str | timedelta | None = None,
             end: str | time | datetime | None = None,
             lead: str | timedelta | None = None,
-            replicas: int | str | Bounds | Mapping[str, int | None],
+            ramp: str | timedelta | None = None,
+            ramp_steps: int | None = None,
+            replicas: int | str | Bounds | Mapping[str, int | str | None],
         ) -> None: ...
 
     # A check between fields sits on the later field, so that it is reported along with the other fields' problems.
@@ -124,6 +144,28 @@ class Rule(InputModel):
             check_pair(info.data["start"], end)
         return end
 
-    @field_serializer("duration", "lead", when_used="json-unless-none")
+    @field_validator("ramp_steps", mode="before")
+    @classmethod
+    def _read_ramp_steps(cls, value: object, info: ValidationInfo) -> int | None:
+        ramp = info.data.get("ramp")
+        if value is None and ramp is None:
+            return None
+        number = _USUAL_RAMP_STEPS if value is None else value
+        number = float(tidy(number)) if isinstance(number, str) and is_bare_number(number) else number
+        if not isinstance(number, int | float) or number not in _RAMP_STEPS:
+            raise InputError(
+                f"{shown(value)} is not a number of steps. Write a whole number from {_RAMP_STEPS[0]} to "
+                f"{_RAMP_STEPS[-1]}. For a single early step, use lead in the place of ramp."
+            )
+        if ramp is None and "ramp" in info.data:
+            raise InputError("needs a ramp. Add one, such as ramp: 30m, or leave ramp_steps out.")
+        if ramp and ramp.total_seconds() < number:
+            raise InputError(
+                f"{int(number)} steps in {format_duration(ramp)} are under a second each. "
+                "Lengthen the ramp, or take fewer steps."
+            )
+        return int(number)
+
+    @field_serializer("duration", "lead", "ramp", when_used="json-unless-none")
     def _spell_duration(self, duration: timedelta) -> str:
         return format_duration(duration)

@@ -1,26 +1,26 @@
 """A whole schedule: how it is read, and what it says is due."""
 
 import os
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from datetime import datetime, tzinfo
+from datetime import date, datetime, tzinfo
 from typing import TYPE_CHECKING, Any, Self, TypeVar
 
-from pydantic import Field, ValidationInfo, field_validator
+from pydantic import Field, ValidationInfo, field_validator, model_validator
 
 from tidescale.errors import InputError, Problem
 from tidescale.inputs import InputModel, shown, under
-from tidescale.schedule.changes import next_change
 from tidescale.schedule.document import Document, load_file, load_text
 from tidescale.schedule.edges import check_order
 from tidescale.schedule.instants import check_year, format_instant
 from tidescale.schedule.pulumi_config import settle_stamps
+from tidescale.schedule.ramp_checks import ramp_problems
 from tidescale.schedule.replicas import CHOICES, Bounds, Replicas, ReplicasField, replicas_to_json
-from tidescale.schedule.rule import Rule, read_name
+from tidescale.schedule.rule import Rule, SkipField, read_name
+from tidescale.schedule.timetable import Timetable, by_position, compile_rules
 from tidescale.schedule.tree import FEWER_RULES, MOST_RULES
 from tidescale.schedule.wall import to_datetime, to_seconds
-from tidescale.schedule.windows import windows_of
 from tidescale.schedule.zones import load_zone, read_zone
 
 # The validation context of text that reaches us as it was typed, and not by way of Pulumi config.
@@ -54,6 +54,8 @@ class Schedule(InputModel):
 
     timezone: str = Field(description="Write an IANA name, such as Europe/Berlin or UTC.")
     default: ReplicasField = Field(description=f"Write what applies while no rule does: {CHOICES}.")
+    skip: SkipField = None
+    """The local dates on which no rule's window starts."""
     rules: tuple[Rule, ...] = ()
 
     if TYPE_CHECKING:
@@ -62,7 +64,8 @@ class Schedule(InputModel):
             self,
             *,
             timezone: str | tzinfo,
-            default: int | str | Bounds | Mapping[str, int | None],
+            default: int | str | Bounds | Mapping[str, int | str | None],
+            skip: str | date | Collection[str | date] | None = None,
             rules: Sequence[Rule | Mapping[str, Any]] = (),
         ) -> None: ...
 
@@ -78,8 +81,8 @@ class Schedule(InputModel):
 
     @property
     def possible_replicas(self) -> frozenset[Replicas]:
-        """All that it can ever ask for."""
-        return frozenset((self.default, *(rule.replicas for rule in self.rules)))
+        """All that it can ever ask for, with the steps of its ramps."""
+        return timetable_of(self).possible_replicas
 
     def at(self, instant: datetime) -> Decision:
         """What is due at an instant, which must have a time zone."""
@@ -88,16 +91,11 @@ class Schedule(InputModel):
                 f"{shown(instant)} is not a datetime with a time zone. Pass one such as datetime.now(UTC)."
             )
         check_year(instant)
-        now = to_seconds(instant)
-        windows = [windows_of(rule, self.timezone) for rule in self.rules]
-        replicas, name = self.default, None
-        for index, rule in enumerate(self.rules):
-            if next(windows[index].between(now, now), None):
-                replicas, name = rule.replicas, rule.name or _by_position(index)
-                break
-        keepers = [rule.replicas == replicas for rule in self.rules]
-        until = next_change(list(zip(windows, keepers, strict=True)), self.default == replicas, now)
-        return Decision(replicas, name, None if until is None else to_datetime(until))
+        timetable = timetable_of(self)
+        position, until = timetable.decide(to_seconds(instant))
+        return Decision(
+            timetable.due(position), timetable.name(position), None if until is None else to_datetime(until)
+        )
 
     @field_validator("timezone", mode="before")
     @classmethod
@@ -123,6 +121,16 @@ class Schedule(InputModel):
             raise InputError(sorted(problems, key=lambda problem: problem.path[0]))
         return tuple(rules)
 
+    @model_validator(mode="after")
+    def _check_ramps(self) -> Self:
+        if any(rule.ramp for rule in self.rules) and (problems := ramp_problems(timetable_of(self))):
+            raise InputError(problems)
+        return self
+
+
+def timetable_of(schedule: Schedule) -> Timetable:
+    return compile_rules(schedule.timezone, schedule.default, schedule.skip, schedule.rules)
+
 
 def read_document(model: type[_S], document: Document, **options: Any) -> _S:
     """The schedule in a document. The problems of its text and of its fields are raised together, in line order."""
@@ -134,10 +142,6 @@ def read_document(model: type[_S], document: Document, **options: Any) -> _S:
     if problems:
         raise InputError(sorted(problems, key=lambda problem: problem.line or 0))
     return schedule
-
-
-def _by_position(index: int) -> str:
-    return f"rule {index + 1}"
 
 
 def _read_rule(entry: object, timezone: str | None, *, from_file: bool) -> Rule:
@@ -161,7 +165,7 @@ def _repeated_names(entries: Sequence[object]) -> Iterator[Problem]:
     for index, entry in enumerate(entries):
         typed = entry.get("name") if isinstance(entry, Mapping) else entry.name if isinstance(entry, Rule) else None
         try:
-            name = _by_position(index) if typed is None else read_name(typed)
+            name = by_position(index) if typed is None else read_name(typed)
         except InputError:
             continue
         first = taken.setdefault(name.casefold(), index)

@@ -75,12 +75,13 @@ class Windows:
 
 
 @functools.lru_cache(maxsize=4096)
-def windows_of(rule: Rule, timezone: str) -> Windows:
-    """A rule's windows, in its own zone or else in the given one."""
+def windows_of(rule: Rule, timezone: str, skip: tuple[str, ...] = ()) -> Windows:
+    """A rule's windows. The zone and the days to skip are the schedule's, to which the rule may add its own."""
+    skip += rule.skip or ()
     return Windows(
         zone=load_zone(rule.timezone or timezone),
         days=days_of(rule.days) if rule.days else None,
-        skip=days_of(rule.skip) if rule.skip else None,
+        skip=days_of(skip) if skip else None,
         start=edge_of(rule.start or "00:00"),
         end=int(rule.duration.total_seconds()) if rule.duration else edge_of(rule.end or "24:00"),
         lead=int((rule.lead or timedelta()).total_seconds()),

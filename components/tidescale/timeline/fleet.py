@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
 from tidescale.plan.autoscaling import is_zero
-from tidescale.plan.original import count_due
+from tidescale.plan.original import count_due, range_due
 from tidescale.schedule import Bounds, Replicas, Schedule
 
 
@@ -23,7 +23,7 @@ class FleetWorkload:
             return count_due(due, self.original)
         if self.original == 0 and count_due(due, 0) == 0:
             return 0
-        low, high = (count_due(due, bound) for bound in self.bounds)
+        low, high = range_due(due, self.bounds)
         return min(max(self.original, low), high)
 
 
@@ -75,6 +75,7 @@ def likely_original(schedules: Iterable[Schedule], due: Sequence[Replicas]) -> i
     if all(isinstance(one, int) for one in asked):
         return max(1, *(count_due(one, 0) for one in due))
     distinct: set[Replicas] = {"original", *due}
-    ceiling = max((one.max or 0 for one in distinct if isinstance(one, Bounds) and one.min is None), default=0)
+    ceilings = (one.max for one in distinct if isinstance(one, Bounds) and one.min is None)
+    ceiling = max((one for one in ceilings if isinstance(one, int)), default=0)
     # With 1, half of it would look the same as all of it, and so would a ceiling.
     return max(sorted({*range(1, 11), ceiling + 1}), key=lambda count: len({count_due(one, count) for one in distinct}))

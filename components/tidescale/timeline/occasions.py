@@ -31,13 +31,20 @@ def occasions(schedule: Schedule, period: Period) -> tuple[Occasion, ...]:
     for rule in schedule.rules:
         zone = load_zone(rule.timezone or schedule.timezone)
         found.update(_clock_changes(zone, period))
-        for place in places_in((*(rule.days or ()), *(rule.skip or ()))):
+        for place in places_in((*(rule.days or ()), *(rule.skip or ()), *(schedule.skip or ()))):
             found.update(_holidays(place, zone, period))
-        if dates := tuple(item for item in rule.skip or () if item[0].isdigit()):
-            name, named = f"{rule.name or 'a rule'} is skipped", days_of(dates)
-            skipped = (day for day in period.days_in(zone) if day.date in named)
-            found.update(Occasion(day.date, "skipped", name, day.start, day.end) for day in skipped)
+        found.update(_skipped(rule.name or "a rule", rule.skip or (), zone, period))
+        found.update(_skipped("every rule", schedule.skip or (), zone, period))
     return tuple(sorted(found.union(_clock_changes(period.zone, period))))
+
+
+@functools.lru_cache(maxsize=1024)
+def _skipped(what: str, skip: tuple[str, ...], zone: ZoneInfo, period: Period) -> tuple[Occasion, ...]:
+    if not (dates := tuple(item for item in skip if item[0].isdigit())):
+        return ()
+    named = days_of(dates)
+    skipped = (day for day in period.days_in(zone) if day.date in named)
+    return tuple(Occasion(day.date, "skipped", f"{what} is skipped", day.start, day.end) for day in skipped)
 
 
 @functools.lru_cache(maxsize=1024)

@@ -99,7 +99,7 @@ def _over(scaler: Scaler, outlook: Outlook, member: Selected, ceiling: int) -> F
             continue
         due = outlook.due(turn)
         low, high = counts_due(due, member.own)
-        bound = max(due.min or 0, due.max or 0) if isinstance(due, Bounds) else 0
+        bound = max(one or 0 for one in due.limits(0, 0)) if isinstance(due, Bounds) else 0
         most = low if member.own is None else high
         if max(bound, most) > ceiling:
             what = f"has a bound of {bound}" if bound > most else f"{goes(scaler, member)} to {most}"

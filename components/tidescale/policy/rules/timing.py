@@ -10,8 +10,9 @@ from tidescale.policy.stack import Stack
 from tidescale.schedule import parse_duration
 from tidescale.schedule.durations import format_duration
 from tidescale.schedule.instants import DAY
+from tidescale.schedule.timetable import RampStep
 from tidescale.schedule.wall import instant_at, instant_of
-from tidescale.schedule.windows import Windows, windows_of
+from tidescale.schedule.windows import Windows
 
 
 def dead_rules(scaler: Scaler, stack: Stack, config: AllSettings) -> Findings:
@@ -25,7 +26,7 @@ def dead_rules(scaler: Scaler, stack: Stack, config: AllSettings) -> Findings:
 
 
 def _dead(scaler: Scaler, outlook: Outlook, position: int) -> Violation | None:
-    windows = windows_of(outlook.schedule.rules[position], outlook.schedule.timezone)
+    windows = outlook.timetable.windows[position]
     first, last = outlook.turns[0].start, outlook.turns[-1].end
     name = outlook.rule(position)
     if window := next(windows.between(first, last - 1), None):
@@ -46,7 +47,7 @@ def _latest_start(windows: Windows) -> int | None:
     if isinstance(windows.start, datetime):
         return instant_of(windows.zone, windows.start)
     days = windows.days
-    if days is None or days.weekdays or days.last_day or days.last_weekday or days.places:
+    if days is None or days.weekdays or days.last_day or days.last_weekday or days.places or days.yearly:
         return None
     return instant_at(windows.zone, days.range_reaches[-1].toordinal() * DAY + windows.start.times[-1])
 
@@ -59,7 +60,8 @@ def flapping(scaler: Scaler, stack: Stack, config: AllSettings) -> Findings:
     shortest = parse_duration(interval).total_seconds()
     # The first step and the last are cut short by the stretch that is judged.
     for before, step, after in zip(outlook.steps, outlook.steps[1:], outlook.steps[2:], strict=False):
-        if step.end - step.start >= shortest:
+        # A refresh that misses a step of a ramp loses nothing: the next takes the step that is due by then.
+        if step.end - step.start >= shortest or isinstance(step.position, RampStep):
             continue
         if not all(map(outlook.knows, (before, step, after))):
             yield NotChecked(scaler, COUNT)
