@@ -8,6 +8,7 @@ from enum import StrEnum
 from tidescale.plan.autoscaling import settings
 from tidescale.plan.content import Content
 from tidescale.plan.downscaler import SAVED
+from tidescale.plan.frozen import frozen_for_mypy
 from tidescale.plan.labels import FIELD_MANAGER, MISSED_RUNS, ORDER, SUBJECT, UNTIL, StateLabels, write_order
 from tidescale.plan.user_overrides import NO_OVERRIDES, UserOverrides
 from tidescale.plan.workload import Autoscaler, Workload
@@ -25,7 +26,7 @@ class Action(StrEnum):
     """It is not ours to change."""
 
 
-@dataclass(frozen=True, slots=True)
+@frozen_for_mypy
 class Step:
     """What becomes of one workload, and why."""
 

@@ -8,6 +8,7 @@ from typing import NamedTuple
 from tidescale.plan.content import Content
 from tidescale.plan.downscaler import DownscalerState
 from tidescale.plan.firings import Firings
+from tidescale.plan.frozen import frozen_for_mypy
 from tidescale.plan.kinds import Kind, kind_for
 from tidescale.plan.labels import (
     APPLIED,
@@ -140,7 +141,7 @@ class Outage:
     cause: str | None = None
 
 
-@dataclass(frozen=True, slots=True)
+@frozen_for_mypy
 class Workload(_Labelled):
     kind: str
     namespace: str
@@ -189,6 +190,7 @@ class Workload(_Labelled):
     """For a disruption budget, whether those are shrunk."""
     lifted_until: datetime | None = None
     """When the first of their schedules next changes."""
+    _is_copy: bool | None = field(default=None, init=False, repr=False, compare=False)
 
     def __str__(self) -> str:
         return f"{self.namespace}/{self.kind.lower()}/{self.name}"
@@ -217,6 +219,13 @@ class Workload(_Labelled):
     def stands_in(self) -> bool:
         """Whether it only stands in for the workload that its autoscaler has lost."""
         return self.autoscaler is not None and self.autoscaler.uid == self.uid
+
+    @property
+    def is_copy(self) -> bool:
+        """A pass asks this of each workload many times."""
+        if self._is_copy is None:
+            object.__setattr__(self, "_is_copy", super(Workload, self).is_copy)  # noqa: UP008, as it has slots
+        return bool(self._is_copy)
 
     @property
     def may_be_copy(self) -> bool:
