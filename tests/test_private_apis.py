@@ -41,8 +41,8 @@ NAMES = {
         "pulumi.runtime.proto:EnforcementLevel.Name": (),
         "pulumi.runtime.proto:RemediateResponse": (),
     },
-    "kube/transport.py": {
-        "kubernetes.client.rest:RESTClientObject": ("configuration",),
+    "kube/official_client.py": {
+        "kubernetes.client.rest:should_bypass_proxies": ("url", "no_proxy"),
         "kubernetes.config.exec_provider:ExecProvider": ("exec_config", "cwd", "cluster"),
         "kubernetes.config.kube_config:ConfigNode": ("name", "value"),
     },
@@ -54,7 +54,7 @@ NAMES = {
 SIGNS = {
     PULUMI: r"pulumi\.runtime\.stack|pulumi\.Output\(|\.future\(|pulumi\.output import .*Unknown",
     "policy/pack.py": r"(import|from) pulumi_policy|pulumi\.runtime import proto|pulumi\.runtime\.proto",
-    "kube/transport.py": r"from kubernetes\.\w|connection_pool_kw",
+    "kube/official_client.py": r"from kubernetes\.\w",
     "resources/host_threads.py": r"\._(work_queue|adjust_thread_count|max_workers)\b",
     "inputs.py": r"__pydantic_|pydantic\._",
     "schedule/cron.py": r"(import|from) croniter",
@@ -142,16 +142,10 @@ def test_a_policy_pack_looks_up_its_analyzer_when_it_starts():
         assert "_PolicyAnalyzerServicer" in PolicyPack.__init__.__code__.co_names
 
 
-def test_the_kubernetes_client_lends_its_pool_and_runs_a_plugin():
-    with relied_on("RESTClientObject.pool_manager", by="kube/transport.py"):
-        from kubernetes import client
+def test_the_kubernetes_client_runs_a_plugin():
+    with relied_on("ExecProvider.run", by="kube/official_client.py"):
+        from tidescale.kube.official_client import run_exec_plugin
 
-        from tidescale.kube.transport import new_pool, new_tls, run_exec_plugin
-
-        tls = new_tls()
-        pool = new_pool(client.Configuration(), tls, 3, limited=True).connection_from_url("https://127.0.0.1")
-        assert (pool.conn_kw["ssl_context"], pool.block, pool.pool.maxsize) == (tls, True, 3)
-    with relied_on("ExecProvider.run", by="kube/transport.py"):
         version = {"apiVersion": "client.authentication.k8s.io/v1"}
         answer = json.dumps({**version, "kind": "ExecCredential", "status": {"token": "a"}})
         assert run_exec_plugin({**version, "command": "echo", "args": [answer]}, {}, 120) == {"token": "a"}

@@ -13,7 +13,9 @@ from tidescale.kube.cluster import Cluster
 from tidescale.kube.connection import Connection
 from tidescale.kube.errors import UnreachableError
 from tidescale.kube.identity import Identity
-from tidescale.kube.kubeconfig import find_context
+from tidescale.kube.kubeconfig import Context, find_context
+from tidescale.kube.login import log_in
+from tidescale.kube.transport import choose_proxy
 
 
 @pytest.fixture
@@ -125,6 +127,21 @@ def test_a_proxy_is_taken_from_the_kubeconfig_or_else_the_environment(sandbox, c
             ("cluster.invalid:6443", None),
             (urlsplit(sandbox.server).netloc, f"Basic {b64encode(b'me:p@ss').decode()}"),
         ]
+    monkeypatch.setenv("NO_PROXY", "10.0.0.0/8,.corp.invalid")
+    assert [choose_proxy(f"https://{host}") is None for host in ("10.1.2.3", "a.corp.invalid", "11.0.0.1")] == [1, 1, 0]
+
+
+def test_a_token_may_come_from_the_gcp_auth_provider(sandbox, connect, account):
+    connect({"auth-provider": {"name": "gcp", "config": {"access-token": account[1]}}})
+    assert len(sandbox.audit(account[0])) == 1
+
+
+def test_a_users_name_and_password_are_sent_unless_it_has_a_token():
+    def header(**user):
+        return log_in(Context("it", {"server": "http://127.0.0.1"}, user), 1).headers["Authorization"]
+
+    assert header(username="me", password="p") == f"Basic {b64encode(b'me:p').decode()}"
+    assert header(username="me", password="p", token="t") == "Bearer t"
 
 
 def test_several_kubeconfigs_merge_as_in_kubectl(sandbox, tmp_path):

@@ -217,7 +217,7 @@ class Client:
             pause = min(pause * 2, 2)
 
     def _send(self, login: Login, method: str, path: str, accept: str, body: Body | None) -> urllib3.BaseHTTPResponse:
-        headers = login.headers | {"Accept": accept, "Accept-Encoding": "gzip", "User-Agent": "tidescale"}
+        headers = login.common_headers | {"Accept": accept}
         if body is not None:
             patch = "merge-patch+json" if isinstance(body, Mapping) else "json-patch+json"
             headers["Content-Type"] = f"application/{patch if method == 'PATCH' else 'json'}"
@@ -279,7 +279,7 @@ class Client:
         return answer
 
     def _no_answer(self, error: HTTPError) -> UnreachableError:
-        cause = re.sub(r"<?(urllib3\.\S+ object at \w+>|HTTPS?Connection(Pool)?\([^)]*\)):? ?", "", str(error))
+        cause = re.sub(r"<?(urllib3\.\S+ object at \w+>|\w+Connection(Pool)?\([^)]*\)):? ?", "", str(error))
         return UnreachableError(
             f"cannot reach the cluster at {self.server}: {cause}. Check that kubectl reaches it from here, "
             f"or set {OVERRIDE} to a kubeconfig that does."

@@ -50,7 +50,7 @@ class Cluster:
     """A read that takes `since` may be answered by another that began after that moment on the monotonic clock."""
 
     def __init__(self, connection: Connection) -> None:
-        # The Kubernetes client takes a tenth of a second to import, which a user's program need not spend.
+        # urllib3 takes a twentieth of a second to import, which a user's program need not spend.
         from tidescale.kube.client import Client
 
         context = find_context(connection)

@@ -1,30 +1,28 @@
-"""Turns a kubeconfig's context into authenticated connections, through the official client."""
+"""Turns a kubeconfig's context into authenticated connections."""
 
 import base64
 import functools
 import re
 import ssl
 import tempfile
-import threading
 from dataclasses import dataclass, field
 from datetime import datetime
 from pathlib import Path
-from typing import Any
 
 import urllib3
-from kubernetes import client, config
+from urllib3.connection import HTTPSConnection
 
 from tidescale.kube.errors import UnreachableError
+from tidescale.kube.fast_connection import FastConnection
 from tidescale.kube.identity import without_credentials
 from tidescale.kube.kubeconfig import Context, Json
+from tidescale.kube.official_client import pod_account, provider_token, run_exec_plugin
 from tidescale.kube.oidc import id_token, uses_oidc
 from tidescale.kube.redaction import redacted
-from tidescale.kube.transport import choose_proxy, new_pool, new_tls, read_url, run_exec_plugin
+from tidescale.kube.transport import choose_proxy, new_pool, new_tls, read_url
 
 _PLUGIN_TIMEOUT = 120
 _STATIC_CREDENTIALS = ("token", "tokenFile", "username", "client-certificate", "client-certificate-data")
-# The official client remembers the temporary files that it made in a global, so two loads must not overlap.
-_LOADING = threading.Lock()
 
 
 @dataclass(frozen=True)
@@ -45,23 +43,33 @@ class Login:
         # A proxy is given the whole address of a request that is not tunnelled.
         if url.scheme != "https":
             return self.pool, self.server
-        return self.pool.connection_from_url(self.server), url.path or ""
+        pool = self.pool.connection_from_url(self.server)
+        if pool.ConnectionCls is HTTPSConnection:  # a SOCKS proxy has a class of its own
+            pool.ConnectionCls = FastConnection
+        return pool, url.path or ""
+
+    @functools.cached_property
+    def common_headers(self) -> urllib3.HTTPHeaderDict:
+        """Of every request that is no watch."""
+        host = read_url(self.server, "its server").netloc or ""
+        host = host.removesuffix(":443" if self.server.startswith("https") else ":80")
+        return self.headers | {"Host": host, "Accept-Encoding": "gzip", "User-Agent": "tidescale"}
 
 
 def log_in(context: Context | None, connections: int) -> Login:
     """None stands for the service account of the pod that this runs in."""
     user, expires = _with_credentials(context) if context else ({}, None)
     try:
-        # Keys reach the disk only for as long as it takes to load them, because Pulumi ends providers with SIGKILL.
-        with _LOADING, tempfile.TemporaryDirectory() as folder:
-            settings = _load(context, user, folder)
-            tls = _tls(settings)
-            authorities = (
-                Path(settings.ssl_ca_cert).read_bytes() if settings.verify_ssl and settings.ssl_ca_cert else b""
-            )
-        choose_proxy(settings, own_proxy=bool(context and "proxy-url" in context.cluster))
-        pool, streams = (new_pool(settings, tls, connections, limited) for limited in (True, False))
-        headers = _headers(settings, user)
+        cluster, user = (context.cluster, _with_provider_token(user)) if context else pod_account()
+        if "server" not in cluster:
+            raise ValueError("its cluster has no server")
+        server = _address(cluster["server"]).rstrip("/")
+        tls, authorities = _tls(cluster, user) if server.startswith("https") else (new_tls(), b"")
+        proxy, name = choose_proxy(server, cluster.get("proxy-url")), cluster.get("tls-server-name")
+        pool, streams = (
+            new_pool(tls, proxy, maxsize=connections, block=block, server_hostname=name) for block in (True, False)
+        )
+        headers = _headers(user)
     except Exception as error:  # the client lets every kind of error through, from each library that it logs in with
         if context is None:
             raise UnreachableError(f"cannot use the in-cluster account: {error} Is this running in a pod?") from None
@@ -69,27 +77,7 @@ def log_in(context: Context | None, connections: int) -> Login:
         raise UnreachableError(
             f"cannot use the context {context.name!r}: {cause}. Check its entries with `kubectl config view`."
         ) from None
-    return Login(settings.host, pool, streams, headers, authorities, expires)
-
-
-def _load(context: Context | None, user: Json, folder: str) -> Any:
-    settings = client.Configuration()
-    if context is None:
-        config.load_incluster_config(settings, try_refresh_token=False)
-        return settings
-    server = context.cluster.get("server")
-    if not server:
-        raise ValueError("its cluster has no server")
-    document = {
-        "current-context": "it",
-        "contexts": [{"name": "it", "context": {"cluster": "it", "user": "it"}}],
-        "clusters": [{"name": "it", "cluster": {**context.cluster, "server": _address(server)}}],
-        "users": [{"name": "it", "user": user}],
-    }
-    config.load_kube_config_from_dict(
-        document, client_configuration=settings, persist_config=False, temp_file_path=folder
-    )
-    return settings
+    return Login(server, pool, streams, headers, authorities, expires)
 
 
 def _address(server: str) -> str:
@@ -107,8 +95,12 @@ def _with_credentials(context: Context) -> tuple[Json, datetime | None]:
     return user | {"token": token}, expires
 
 
+def _with_provider_token(user: Json) -> Json:
+    return user | provider_token(user["auth-provider"]) if "auth-provider" in user else user
+
+
 def _with_plugin_credentials(context: Context) -> tuple[Json, datetime | None]:
-    """Run the exec plugin here, because the official loader would log its failure and go on anonymously."""
+    """The official loader would log the plugin's failure, and go on anonymously."""
     user = {key: value for key, value in context.user.items() if key != "exec"}
     if "exec" not in context.user or any(key in user for key in _STATIC_CREDENTIALS):
         return user, None
@@ -126,37 +118,53 @@ def _with_plugin_credentials(context: Context) -> tuple[Json, datetime | None]:
         cause = f"it gave no answer in {_PLUGIN_TIMEOUT} s"
     except KeyError:
         cause = "it gave neither a token nor a certificate"
-    except (config.ConfigException, OSError, ValueError, TypeError, AttributeError) as error:
+    except (OSError, ValueError, TypeError, AttributeError) as error:
         cause = str(error).strip().removesuffix(".")
     fix = plugin.get("installHint") or "Install it or log in again, until kubectl works with that context."
     command, cause = (redacted(str(text), context.user) for text in (plugin.get("command"), cause))
     raise UnreachableError(f"the login command {command!r} of the context {context.name!r} failed: {cause}. {fix}")
 
 
-def _tls(settings: Any) -> ssl.SSLContext:
-    tls = new_tls(settings.ssl_ca_cert if settings.verify_ssl else None)
-    if not settings.verify_ssl:
-        tls.check_hostname = False
-        tls.verify_mode = ssl.CERT_NONE
-        urllib3.disable_warnings(urllib3.exceptions.InsecureRequestWarning)
-    if settings.cert_file:
-        tls.load_cert_chain(settings.cert_file, settings.key_file, password="")
-    return tls
+def _tls(cluster: Json, user: Json) -> tuple[ssl.SSLContext, bytes]:
+    """Also the authorities that it trusts."""
+    verifies = not cluster.get("insecure-skip-tls-verify")
+    # Keys reach the disk only for as long as it takes to load them, because Pulumi ends providers with SIGKILL.
+    with tempfile.TemporaryDirectory() as folder:
+        authority = _file(cluster, "certificate-authority", folder) if verifies else None
+        tls = new_tls(authority)
+        if not verifies:
+            tls.check_hostname, tls.verify_mode = False, ssl.CERT_NONE
+            urllib3.disable_warnings(urllib3.exceptions.InsecureRequestWarning)
+        certificate, key = _file(user, "client-certificate", folder), _file(user, "client-key", folder)
+        if certificate:
+            tls.load_cert_chain(certificate, key, password="")
+        return tls, Path(authority).read_bytes() if authority else b""
 
 
-def _headers(settings: Any, user: Json) -> urllib3.HTTPHeaderDict:
+def _file(entry: Json, key: str, folder: str) -> str | None:
+    """The file that the entry names, or a new one in that folder with the data that the entry holds."""
+    if (data := entry.get(f"{key}-data")) is not None:
+        (file := Path(folder, key)).write_bytes(base64.b64decode(data))
+        return str(file)
+    if key in entry and not Path(entry[key]).is_file():
+        raise ValueError(f"its {key} {entry[key]} does not exist")
+    return entry.get(key)
+
+
+def _headers(user: Json) -> urllib3.HTTPHeaderDict:
     headers = urllib3.HTTPHeaderDict()
-    if token := settings.api_key.get("BearerToken"):
-        headers["Authorization"] = token.strip()
-    # The official client ignores impersonation, and would act with more rights than the context was given.
+    if token := user.get("token") or ("tokenFile" in user and Path(user["tokenFile"]).read_text(encoding="utf-8")):
+        headers["Authorization"] = f"Bearer {token}".strip()
+    elif "username" in user and "password" in user:
+        headers.update(urllib3.make_headers(basic_auth=f"{user['username']}:{user['password']}"))
     for key, header in (("as", "Impersonate-User"), ("as-uid", "Impersonate-Uid")):
         if key in user:
             headers[header] = str(user[key])
     for group in user.get("as-groups", ()):
         headers.add("Impersonate-Group", str(group))
-    # Python's own refusal of such a header comes at the first request, and quotes it.
+    # Nothing checks them when they are sent.
     for header, value in headers.items():
         if re.search(r"[^\t -~\xa0-\xff]", value):
-            what = "its token" if header == "Authorization" else "whom it impersonates"
+            what = "its token" if header.lower() == "authorization" else "whom it impersonates"
             raise ValueError(f"{what} has a line break, or another character that cannot be sent. Take that out")
     return headers

@@ -23,6 +23,7 @@ ERASERS = (PULUMI, FLUX)
 _DEPLOYERS = tuple(DEPLOYERS)
 _OUR_LABELS = frozenset(f"f:{label}" for label in STATE_LABELS)
 _PLACEHOLDER: Json = {"f:metadata": {"f:labels": {f"f:{SUBJECT}": {}}}}
+_field_manager = functools.lru_cache(maxsize=256)(FieldManager)
 _RECORD = ("metadata", "annotations", RECORD)
 _MARKS = [("metadata", sort, mark) for sort in ("labels", "annotations") for mark in OVERRIDE_KEYS]
 
@@ -40,7 +41,7 @@ def owns(entry: Json, path: Sequence[str]) -> bool:
 def managers_of(metadata: Json, path: Sequence[str]) -> tuple[FieldManager, ...]:
     """The field managers that own a field of the spec."""
     return tuple(
-        FieldManager(entry.get("manager", ""), server_side=entry.get("operation") == "Apply")
+        _field_manager(entry.get("manager", ""), entry.get("operation") == "Apply")
         for entry in _entries(metadata)
         if owns(entry, ("spec", *path)) and not _only_removed_it(entry, metadata, path)
     )

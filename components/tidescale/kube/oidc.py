@@ -11,7 +11,6 @@ from typing import Any
 from urllib.parse import quote_plus
 
 import urllib3
-from kubernetes import client
 from urllib3.exceptions import HTTPError, SSLError
 
 from tidescale.kube.errors import UnreachableError
@@ -93,9 +92,7 @@ def _renewed(config: Json) -> Json:
 def _request(config: Json, method: str, url: str, **request: Any) -> tuple[int, Json]:
     if not url.startswith("https://"):
         raise ValueError(f"{url} is not an https address")
-    settings = client.Configuration(host=url)
-    choose_proxy(settings, own_proxy=False)
-    with new_pool(settings, _tls(config), 1, limited=False) as pool:
+    with new_pool(_tls(config), choose_proxy(url)) as pool:
         reply = pool.request(method, url, timeout=_TIMEOUT, retries=False, redirect=False, **request)
     try:
         return reply.status, dict(reply.json())

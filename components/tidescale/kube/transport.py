@@ -1,23 +1,16 @@
-"""Connections through the official client, with kubectl's rules for authorities and proxies.
-
-Each use of the client's undocumented classes is here, and tests/test_private_apis.py pins them.
-"""
+"""Pools of connections, with kubectl's rules for authorities and proxies."""
 
 import ipaddress
 import ssl
-import threading
-from concurrent.futures import Future
 from typing import Any
 from urllib.parse import unquote
+from urllib.request import getproxies
 
 import urllib3
-from kubernetes.client.rest import RESTClientObject
-from kubernetes.config.exec_provider import ExecProvider
-from kubernetes.config.kube_config import ConfigNode
 from urllib3.exceptions import LocationParseError
 from urllib3.util import Url
 
-from tidescale.kube.kubeconfig import Json
+from tidescale.kube.official_client import bypasses_proxy
 
 
 def new_tls(file: str | None = None, pem: str | None = None) -> ssl.SSLContext:
@@ -40,40 +33,33 @@ def read_url(text: str, what: str) -> Url:
         raise ValueError(f"{what} is not a URL (in a password, write / as %2F, # as %23 and ? as %3F)") from None
 
 
-def choose_proxy(settings: Any, own_proxy: bool) -> None:
-    # As in kubectl, a kubeconfig's own proxy always applies, and the environment's never to loopback.
-    if own_proxy:
-        settings.no_proxy = ""
-    elif _is_loopback(read_url(settings.host, "the server").host or ""):
-        settings.proxy = None
-    if settings.proxy:
-        address = settings.proxy if "://" in settings.proxy else f"http://{settings.proxy}"
-        proxy = read_url(address, "its proxy-url" if own_proxy else "the proxy in HTTPS_PROXY or HTTP_PROXY")
-        if proxy.auth and proxy.scheme in ("http", "https"):
-            settings.proxy_headers = urllib3.make_headers(proxy_basic_auth=unquote(proxy.auth))
-        settings.proxy = proxy.url
+def choose_proxy(server: str, own: str | None = None) -> Url | None:
+    """As in kubectl, a kubeconfig's `own` proxy always applies, and the environment's never to loopback."""
+    address = own or _ambient_proxy(server)
+    if not address:
+        return None
+    what = "its proxy-url" if own else "the proxy in HTTPS_PROXY or HTTP_PROXY"
+    return read_url(address if "://" in address else f"http://{address}", what)
 
 
-def new_pool(settings: Any, tls: ssl.SSLContext, connections: int, limited: bool) -> urllib3.PoolManager:
-    settings.ssl_ca_cert = settings.cert_file = settings.key_file = None
-    settings.connection_pool_maxsize = connections
-    pool: urllib3.PoolManager = RESTClientObject(settings).pool_manager
-    pool.connection_pool_kw.update(ssl_context=tls, block=limited)
-    return pool
+def new_pool(tls: ssl.SSLContext, proxy: Url | None, **options: Any) -> urllib3.PoolManager:
+    options |= {"ssl_context": tls, "cert_reqs": tls.verify_mode}
+    if proxy is None:
+        return urllib3.PoolManager(**options)
+    if proxy.scheme not in ("http", "https"):
+        from urllib3.contrib.socks import SOCKSProxyManager
+
+        return SOCKSProxyManager(proxy.url, **options)
+    headers = urllib3.make_headers(proxy_basic_auth=unquote(proxy.auth)) if proxy.auth else None
+    return urllib3.ProxyManager(proxy.url, proxy_headers=headers, **options)
 
 
-def run_exec_plugin(plugin: Json, cluster: Json, timeout: float) -> Json:
-    provider = ExecProvider(ConfigNode("exec", plugin), None, ConfigNode("cluster", dict(cluster)))
-    answer: Future[Json] = Future()
-
-    def run() -> None:
-        try:
-            answer.set_result(provider.run())
-        except Exception as error:
-            answer.set_exception(error)
-
-    threading.Thread(target=run, daemon=True).start()
-    return answer.result(timeout)
+def _ambient_proxy(server: str) -> str | None:
+    url, proxies = read_url(server, "the server"), getproxies()
+    address = proxies.get(url.scheme or "") or proxies.get("all")
+    if not address or _is_loopback(url.host or "") or bypasses_proxy(server, proxies.get("no", "")):
+        return None
+    return address
 
 
 def _is_loopback(host: str) -> bool:

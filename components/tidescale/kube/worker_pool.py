@@ -7,7 +7,7 @@ from collections.abc import Callable, Hashable, Sequence
 from concurrent.futures import FIRST_EXCEPTION, Future, wait
 from typing import Any, TypeVar
 
-WIDTH = 8
+WIDTH = 16
 """How many tasks run at once, not counting those that have stalled."""
 MOST = 128
 """Counting those."""
@@ -59,7 +59,8 @@ class WorkerPool:
 
     def _take(self) -> tuple[Hashable, _Task] | None:
         now = time.monotonic()
-        if len(self._began) >= MOST or sum(now - began < _STALLED_AFTER for began in self._began.values()) >= WIDTH:
+        began = [*self._began.values()]  # the oldest first
+        if len(began) >= MOST or (len(began) >= WIDTH and now - began[-WIDTH] < _STALLED_AFTER):
             return None
         for lane in self._lanes:
             if self._running[lane] < _MOST_OF_A_LANE:
