@@ -17,6 +17,7 @@ _COMMANDS = {
     "at": ("at",),
     "timeline": ("timeline",),
     "status": ("status",),
+    "why": ("why",),
     "capacity": ("capacity",),
     "overrides": ("wake", "sleep", "hold", "resume", "release"),
     "keep_awake": ("keep-awake",),

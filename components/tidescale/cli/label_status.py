@@ -2,7 +2,6 @@
 
 import argparse
 import json
-import os
 import shlex
 import sys
 from collections.abc import Iterator
@@ -111,12 +110,9 @@ def _style(standing: Standing) -> str:
 
 
 def _wake_command(args: argparse.Namespace) -> str:
-    """For the same workloads of the same cluster. A kubeconfig that is given as text is never printed."""
+    """For the same workloads of the same cluster."""
     words = ["tidescale", "wake", "--overdue", *(["-A"] if args.all_namespaces else ["-n", args.namespace])]
-    if args.kubeconfig:
-        words += ["--kubeconfig", args.kubeconfig if os.path.isfile(args.kubeconfig) else "..."]
-    if args.context:
-        words += ["--context", args.context]
+    words += options.cluster_flags(args)
     if args.grace is not None:
         words += ["--grace", format_duration(args.grace)]
     return shlex.join(words)

@@ -57,6 +57,15 @@ def add_cluster_options(parser: "argparse._ActionsContainer") -> None:
     parser.add_argument("--context", action=Once, type=_not_empty, help="its context (default: the current one)")
 
 
+def cluster_flags(args: argparse.Namespace) -> list[str]:
+    """For a command to suggest. A kubeconfig that is given as text is never printed."""
+    file = args.kubeconfig if args.kubeconfig and os.path.isfile(args.kubeconfig) else "..."
+    return [
+        *(("--kubeconfig", file) if args.kubeconfig else ()),
+        *(("--context", args.context) if args.context else ()),
+    ]
+
+
 def _not_empty(text: str) -> str:
     """A script's unset variable must not lead to whichever cluster is current."""
     if not text.strip():

@@ -6,13 +6,12 @@ from typing import TYPE_CHECKING
 
 from tidescale.cli import options
 from tidescale.errors import InputError
+from tidescale.plan.labels import RECORDS_NAMESPACE
 
 if TYPE_CHECKING:
     from tidescale.engine.engine import Engine
     from tidescale.engine.stored import StoredScaler
     from tidescale.published.records import Records
-
-_DEFAULT = "tidescale"
 
 
 def add_to(
@@ -24,10 +23,10 @@ def add_to(
         action=options.Once,
         nargs="?",
         type=_namespace,
-        const=_DEFAULT,
-        default=_DEFAULT if always else None,
+        const=RECORDS_NAMESPACE,
+        default=RECORDS_NAMESPACE if always else None,
         metavar="NAMESPACE",
-        help=f"{text} (default: {_DEFAULT})",
+        help=f"{text} (default: {RECORDS_NAMESPACE})",
     )
     if scaler:
         text = "only this published scaler, by its name or its owner id; may be a glob, and repeated"

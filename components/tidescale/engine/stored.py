@@ -1,7 +1,7 @@
 """All that a pass is given: a scaler's spec, its cluster, and what earlier passes have left."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 
 from tidescale.kube.connection import ClusterRef
@@ -19,6 +19,9 @@ class History:
     """Where it has ever looked, and so might have some."""
     denied: frozenset[ListScope] = frozenset()
     """Where its role has not let it look, so that it has none."""
+
+    def with_searched(self, scopes: Iterable[ListScope]) -> "History":
+        return replace(self, searched=self.searched.union(scopes))
 
 
 @dataclass(frozen=True)

@@ -40,7 +40,7 @@ def cause(step: Step, now: datetime) -> str:
     if (schedule := step.schedule) is None:
         return step.reason
     # A hand-over puts words before the schedule's reason, and a dropped run after it.
-    text = re.sub(rf"(?:^|(?<=, )){re.escape(schedule.reason)}(?=$|; )", lambda _: _rule(schedule), step.reason)
+    text = re.sub(rf"(?:^|(?<=, )){re.escape(schedule.reason)}(?=$|; )", lambda _: rule_in_words(schedule), step.reason)
     if (wakes := step.wakes) is None:
         return text
     if wakes - now < _WEEKDAY_WILL_DO:
@@ -48,7 +48,7 @@ def cause(step: Step, now: datetime) -> str:
     return f"{text}; wakes {format_local(wakes, schedule.zone)}"
 
 
-def _rule(schedule: WorkloadSchedule) -> str:
+def rule_in_words(schedule: WorkloadSchedule) -> str:
     rule = schedule.due.rule
     if schedule.hours:
         return "outside its hours" if rule is None else f"within its hours, {rule}"

@@ -7,6 +7,7 @@ through any apply that leaves it out, and conflicts with none that declares it.
 import functools
 import json
 from collections.abc import Iterable, Sequence
+from datetime import datetime
 
 from tidescale.kube.kubeconfig import Json
 from tidescale.plan.deployers import ARGO_CD, DEPLOYERS, FLUX, KUBECTL_APPLY, PULUMI, REPEATERS
@@ -45,6 +46,13 @@ def managers_of(metadata: Json, path: Sequence[str]) -> tuple[FieldManager, ...]
         for entry in _entries(metadata)
         if owns(entry, ("spec", *path)) and not _only_removed_it(entry, metadata, path)
     )
+
+
+def last_writes(metadata: Json) -> dict[str, datetime | None]:
+    """By field manager, apart from writes to the status."""
+    entries = sorted(_entries(metadata), key=lambda entry: entry.get("time") or "")
+    times = {_manager(one): one.get("time") for one in entries if one.get("subresource") != "status"}
+    return {manager: datetime.fromisoformat(time) if time else None for manager, time in times.items()}
 
 
 def read_ownership(metadata: Json, count: Sequence[str] | None = None) -> Ownership:

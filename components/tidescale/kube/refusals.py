@@ -11,7 +11,7 @@ _RBAC = re.compile(
 )
 _UNANSWERED = re.compile(r'failed calling webhook "([^"]*)": (.*)', re.DOTALL)
 _DENIED = re.compile(r'admission webhook "([^"]*)" denied the request')
-GRANT_IT = "Grant it in a role, or narrow the targets."
+_FIX = "Narrow the targets, or grant it: `tidescale rbac` prints roles, and `pulumi up --refresh` renews a Runner's."
 
 
 def refusal(status: int, said: str) -> RefusedError:
@@ -20,7 +20,7 @@ def refusal(status: int, said: str) -> RefusedError:
     if status == 403 and (right := _RBAC.search(message)):
         resource = ".".join(filter(None, (right["resource"], right["group"])))
         return MissingRightError(
-            f'"{right["user"]}" lacks the right to {right["verb"]} {resource} {right["scope"]} (403). {GRANT_IT}',
+            f'"{right["user"]}" lacks the right to {right["verb"]} {resource} {right["scope"]} (403). {_FIX}',
             403,
         )
     if webhook := _UNANSWERED.search(message):

@@ -55,3 +55,9 @@ def find_deployer(managers: Iterable[FieldManager]) -> Deployer | None:
         if manager.server_side:
             return Deployer(f"a server-side apply by {manager.name!r}")
     return None
+
+
+def deployer_name(manager: str) -> str:
+    """A field manager, as people call it."""
+    deployer = find_deployer([FieldManager(manager)])
+    return deployer.name if deployer else manager

@@ -24,7 +24,9 @@ SUBJECT = "tidescale/subject"
 """A digest of the object that the labels were written for. On any other they are copies."""
 MISSED_RUNS = "tidescale/missed-runs"
 """`skip` on a CronJob whose target says so, for the commands that have no stack."""
-DESCRIPTIVE = (BOUNDS, UNTIL, ORDER, SUBJECT, MISSED_RUNS)
+RULE = "tidescale/rule"
+"""The rule that applied at our last write, for `tidescale why`. It is never the cause of a write."""
+DESCRIPTIVE = (BOUNDS, UNTIL, ORDER, SUBJECT, MISSED_RUNS, RULE)
 """Scaling works without these."""
 STATE_LABELS = (OWNER, ORIGINAL, APPLIED, *DESCRIPTIVE)
 RECORD = "tidescale/saved"
@@ -73,8 +75,14 @@ class StateLabels:
 def new_owner_id(hint: str) -> str:
     """A random id that fits a label. It starts with the hint, so that a person can find the scaler behind it."""
     random = secrets.token_hex(6)
-    readable = re.sub(r"[^A-Za-z0-9._]+", "-", hint)[: _LONGEST_LABEL - len(random) - 1].strip("-._")
+    readable = as_label(hint, _LONGEST_LABEL - len(random) - 1)
     return f"{readable}-{random}" if readable else random
+
+
+@functools.lru_cache(maxsize=256)
+def as_label(text: str, longest: int = _LONGEST_LABEL) -> str:
+    """As much of it as a label's value can hold."""
+    return re.sub(r"[^A-Za-z0-9._]+", "-", text)[:longest].strip("-._")
 
 
 @functools.lru_cache(maxsize=16384)

@@ -55,6 +55,14 @@ def read_selection(
     return Selection("*" if everywhere else namespace, tuple(dict.fromkeys(named)), kinds, selector)
 
 
+def read_named(words: Sequence[str], namespace: str | None) -> Selection:
+    """For a command that has no -l and no --all."""
+    kinds, named = _kinds_and_names(words)
+    if not named:
+        raise InputError(f"{_why_incomplete(words, kinds)}. Write deploy/web; a namespace goes after -n.")
+    return read_selection(words, namespace)
+
+
 def _why_incomplete(words: Sequence[str], kinds: Sequence[str]) -> str:
     if not kinds:
         return "no workload is named"

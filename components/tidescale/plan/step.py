@@ -9,7 +9,17 @@ from tidescale.plan.autoscaling import settings
 from tidescale.plan.content import Content
 from tidescale.plan.downscaler import SAVED
 from tidescale.plan.frozen import frozen_for_mypy
-from tidescale.plan.labels import FIELD_MANAGER, MISSED_RUNS, ORDER, SUBJECT, UNTIL, StateLabels, write_order
+from tidescale.plan.labels import (
+    FIELD_MANAGER,
+    MISSED_RUNS,
+    ORDER,
+    RULE,
+    SUBJECT,
+    UNTIL,
+    StateLabels,
+    as_label,
+    write_order,
+)
 from tidescale.plan.user_overrides import NO_OVERRIDES, UserOverrides
 from tidescale.plan.workload import Autoscaler, Workload
 from tidescale.plan.workload_schedule import WorkloadSchedule
@@ -73,10 +83,12 @@ class Step:
         if self.state is None:
             return dict(self.relabel)
         saved = self.state.original is not None
+        rule = self.schedule.due.rule if saved and self.schedule else None
         return {
             **self.state.labels(),
             UNTIL: self.until if saved else None,
             ORDER: write_order(self.order) if saved else None,
+            RULE: rule and (as_label(rule.removeprefix("rule ")) or "unprintable"),
             SUBJECT: self.workload.subject if self.state.owner else None,
             **({MISSED_RUNS: self.missed_runs} if self.workload.firings else {}),
             **self.relabel,
@@ -132,6 +144,8 @@ class Step:
 
     def labels_are_on(self, workload: Workload) -> bool:
         labels = self.labels()
+        if self.state and self.state.original is not None:
+            del labels[RULE]  # no pass is due when another rule takes over at the same count
         return list(map(workload.labels.get, labels)) == list(labels.values())
 
     def was_overruled(self, found: Workload) -> bool:

@@ -17,7 +17,6 @@ from tidescale.engine.stored import StoredScaler
 from tidescale.errors import TidescaleError
 from tidescale.kube.errors import ClusterError
 from tidescale.kube.interfaces import Reader
-from tidescale.kube.refusals import GRANT_IT
 from tidescale.plan.planner import UNMATCHED
 from tidescale.plan.spec import correlation_id_in
 from tidescale.plan.step import Action, Step
@@ -28,7 +27,6 @@ from tidescale.published.record import Record, RecordError
 from tidescale.published.records import Records
 
 _MOST_VERSIONS = 10
-_RENEW_ROLES = "`pulumi up --refresh` renews a Runner's roles, and `tidescale rbac --published` prints any other's."
 
 
 @dataclass(frozen=True)
@@ -46,8 +44,7 @@ class Outcome:
 
     @property
     def failures(self) -> list[str]:
-        found = [*(self.reports[-1].all_failures() if self.reports else ()), *self.errors]
-        return [text.replace(GRANT_IT, _RENEW_ROLES) for text in found]
+        return [*(self.reports[-1].all_failures() if self.reports else ()), *self.errors]
 
     @property
     def steps(self) -> tuple[Step, ...]:
@@ -141,9 +138,7 @@ class DirectScaler:
         scaler = self._records.stored(record)
         correlation_id = correlation_id_in(os.environ) or scaler.spec.correlation_id
         spec = replace(scaler.spec, leaving=leaving, correlation_id=correlation_id)
-        return replace(
-            scaler, spec=spec, history=replace(scaler.history, searched=scaler.history.searched | self._places)
-        )
+        return replace(scaler, spec=spec, history=scaler.history.with_searched(self._places))
 
     def _writer(
         self,

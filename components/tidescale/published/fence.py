@@ -1,5 +1,6 @@
 """A writer that stops when the record that its pass was planned from has changed or gone."""
 
+import contextlib
 import time
 from collections.abc import Callable, Mapping
 
@@ -45,11 +46,9 @@ class FencedWriter(ClusterWriter):
         self._doubted = max(self._doubted, since)
 
     def may_go_on(self) -> bool:
-        try:
+        with contextlib.suppress(ClusterError):  # a record that cannot be checked just now is no reason to stop
             self._confirm()
-        except ClusterError as error:
-            return str(error) != SUPERSEDED
-        return True
+        return not (self.is_superseded or self._is_stopping())
 
     def write(self, step: Step) -> str | None:
         self._confirm()

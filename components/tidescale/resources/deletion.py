@@ -89,7 +89,7 @@ def _release(props: Props, owner: str, history: History, since: float) -> None:
             )
             return
         # Until this moment a direct pass may have written, wherever the record reached.
-        history = replace(history, searched=history.searched | scopes(followed))
+        history = history.with_searched(scopes(followed))
         scaler, since = replace(scaler, history=history), time.monotonic()
     report = ENGINE.run(scaler, now(), Mode.APPLY, since)
     if report.writes or report.warnings:

@@ -48,8 +48,7 @@ def with_record(scaler: StoredScaler, props: Props, olds: Props, mode: Mode, sin
         failures.append(explained(f"cannot publish its record in the namespace {namespace}", error))
     if replaced is not None:
         # Until this moment a direct pass may have written by the old record, wherever that reached.
-        history = replace(scaler.history, searched=scaler.history.searched | scopes(replaced))
-        scaler, since = replace(scaler, history=history), time.monotonic()
+        scaler, since = replace(scaler, history=scaler.history.with_searched(scopes(replaced))), time.monotonic()
     report = run(scaler, since)
     if publisher and record and mode is Mode.APPLY:
         settled = state.read_declared(props, olds | outputs.of_declared(report, props.get("declared")))
