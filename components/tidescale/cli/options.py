@@ -59,11 +59,10 @@ def add_cluster_options(parser: "argparse._ActionsContainer") -> None:
 
 def cluster_flags(args: argparse.Namespace) -> list[str]:
     """For a command to suggest. A kubeconfig that is given as text is never printed."""
-    file = args.kubeconfig if args.kubeconfig and os.path.isfile(args.kubeconfig) else "..."
-    return [
-        *(("--kubeconfig", file) if args.kubeconfig else ()),
-        *(("--context", args.context) if args.context else ()),
-    ]
+    words = ["--context", args.context] if args.context else []
+    if args.kubeconfig:
+        return ["--kubeconfig", args.kubeconfig if os.path.isfile(args.kubeconfig) else "...", *words]
+    return words
 
 
 def _not_empty(text: str) -> str:
