@@ -77,8 +77,7 @@ class Batch:
         return self._scalers[owner].apply(self._setting, max(since, self._since), hold_back)
 
     def _noted(self, outcome: Outcome, earlier: LastPass | None) -> Outcome:
-        scaler = outcome.reports[-1].scaler if outcome.reports else outcome.record.spec.at(self._setting.now())
-        last = LastPass.of(scaler, self._by, outcome.failures)
+        last = LastPass.of(outcome.last_report(self._setting.now()), self._by, outcome.failures)
         try:
             if outcome.versions or last.adds_to(earlier):
                 self._records.check_cluster(outcome.record.read_at)

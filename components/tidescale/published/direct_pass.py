@@ -7,7 +7,7 @@ last write, Pulumi sees all that we wrote. If it is not, the pass is run again f
 import functools
 import os
 import time
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 
@@ -49,6 +49,10 @@ class Outcome:
     @property
     def steps(self) -> tuple[Step, ...]:
         return self.reports[-1].steps if self.reports else ()
+
+    def last_report(self, now: datetime) -> Report:
+        """An empty one for a pass that could not begin."""
+        return self.reports[-1] if self.reports else Report(self.record.spec.at(now), applied=False)
 
     def lines(self) -> Iterator[str]:
         for report in self.reports:
@@ -97,8 +101,7 @@ class DirectScaler:
         try:
             for _ in range(_MOST_VERSIONS):
                 now = setting.now()
-                is_over = (lambda: False) if is_gone else step_is_over([record], now, setting.now)
-                writer = self._writer(record, is_gone, setting, hold_back, is_over)
+                writer = self._writer(record, is_gone, setting, hold_back, now)
                 try:
                     scaler = self._stored(record, leaving=is_gone)
                     setting.engine.connect(scaler.cluster)
@@ -146,8 +149,16 @@ class DirectScaler:
         is_gone: bool,
         setting: Setting,
         hold_back: Callable[[Step], Step],
-        is_over: Callable[[], bool],
+        began: datetime,
     ) -> FencedWriter:
+        teams_changes: set[datetime] = set()
+        is_over = (lambda: False) if is_gone else step_is_over([record], began, setting.now, teams_changes)
+
+        def admit(step: Step) -> Step:
+            if step.schedule and step.schedule.choice and step.schedule.due.until:
+                teams_changes.add(step.schedule.due.until)
+            return self._admit(record, hold_back(step))
+
         def is_same() -> bool:
             if is_over():
                 return False
@@ -166,9 +177,7 @@ class DirectScaler:
             )
         # What a stale pass has written is put right even on the way out.
         is_stopping = setting.is_stopping if self.is_settled else lambda: False
-        return FencedWriter(
-            self._records.cluster, is_same, lambda step: self._admit(record, hold_back(step)), is_stopping
-        )
+        return FencedWriter(self._records.cluster, is_same, admit, is_stopping)
 
     def _admit(self, record: Record, step: Step) -> Step:
         workload, former = step.workload, record.former
@@ -187,10 +196,15 @@ class DirectScaler:
         return step
 
 
-def step_is_over(records: Iterable[Record], began: datetime, now: Callable[[], datetime]) -> Callable[[], bool]:
-    """Tells whether something else has become due since then, so that no wait is worth finishing."""
+def step_is_over(
+    records: Iterable[Record], began: datetime, now: Callable[[], datetime], more: Collection[datetime] = ()
+) -> Callable[[], bool]:
+    """Tells whether something else has become due since then, so that no wait is worth finishing.
+
+    `more` has the changes of other schedules than the records' own, and may grow meanwhile.
+    """
     until = functools.cache(lambda: min(filter(None, (one.spec.at(began).due.until for one in records)), default=None))
-    return lambda: (end := until()) is not None and now() >= end
+    return lambda: (end := min(filter(None, (until(), *more)), default=None)) is not None and now() >= end
 
 
 def _without_superseded(report: Report) -> Report:

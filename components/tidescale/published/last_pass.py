@@ -4,8 +4,8 @@ import json
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
+from tidescale.engine.report import Report
 from tidescale.kube.kubeconfig import Json
-from tidescale.plan.spec import Scaler
 from tidescale.schedule.instants import format_instant, parse_instant
 
 KEY = "status.json"
@@ -26,11 +26,11 @@ class LastPass:
     failures: tuple[str, ...] = ()
 
     @classmethod
-    def of(cls, scaler: Scaler, by: str, failures: list[str]) -> "LastPass":
+    def of(cls, report: Report, by: str, failures: list[str]) -> "LastPass":
         kept = [text[:_LONGEST_FAILURE] for text in failures[:_MOST_FAILURES]]
         if (more := len(failures) - _MOST_FAILURES) > 0:
             kept.append(f"and {more:,} more")
-        return cls(scaler.now.replace(microsecond=0), by, scaler.due.until, tuple(kept))
+        return cls(report.scaler.now.replace(microsecond=0), by, report.next_change, tuple(kept))
 
     def adds_to(self, earlier: "LastPass | None") -> bool:
         """Whether it is worth a write, although it changed no workload."""

@@ -55,7 +55,7 @@ def with_record(scaler: StoredScaler, props: Props, olds: Props, mode: Mode, sin
         try:
             if settled != record.spec.declared:
                 publisher.publish(replace(record, spec=replace(record.spec, declared=settled)))
-            publisher.note(LastPass.of(report.scaler, "pulumi", report.all_failures()))
+            publisher.note(LastPass.of(report, "pulumi", report.all_failures()))
         except ClusterError as error:
             failures.append(explained(f"cannot keep its record in the namespace {namespace} up to date", error))
     return replace(report, failures=(*failures, *report.failures), published=tuple(changes))

@@ -100,8 +100,7 @@ class Follower:
         self.is_running, self._ended = False, now.steady
         for version in outcome.versions.values():  # its own writes are no reason for another pass
             self._changes.pop(version, None)
-        reports, former = outcome.reports, outcome.record.former
-        self.next_change = reports[-1].next_change if reports else outcome.record.spec.at(began.wall).due.until
+        self.next_change, former = outcome.last_report(began.wall).next_change, outcome.record.former
         instants = [self.next_change, next_instant(outcome.reports[-1:])]
         if former and former.until > began.real:
             instants.append(former.until + (began.wall - began.real))
