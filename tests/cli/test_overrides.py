@@ -1,4 +1,4 @@
-"""The command line alone. What the commands do to a cluster is in tests/reconcile/test_overrides.py."""
+"""The command line alone. What the commands do to a cluster is in tests/engine/test_overrides.py."""
 
 import shlex
 import time
@@ -97,6 +97,15 @@ def test_targets_are_read_as_kubectl_reads_them():
         ("wake --overdue --for 1h", "not allowed with"),
         ("wake --overdue --replicas 2", "--replicas cannot go with --overdue"),
         ("wake deploy/web --for 1h --grace 1h", "--grace goes only with --overdue"),
+        ("wake deploy/web --for 1h --timeout 1m", "--timeout goes only with --wait"),
+        ("wake --overdue --wait --ready-timeout 1m", "Use --timeout"),
+        ("wake deploy/web --for 1h --time CST", "abbreviation"),
+        pytest.param(f"hold deploy/web --for 1h --reason {'x' * 201}", "Shorten it to 200", id="a long reason"),
+        ("keep-awake -n staging", "Put it after --"),
+        ("keep-awake -n staging --", "Put it after --"),
+        ("keep-awake -n '*' -- true", "not a namespace's name"),
+        ("keep-awake --ttl 1s -- true", "from 4s to 1d"),
+        ("keep-awake --no-wait --timeout 1m -- true", "not allowed with"),
         ("status --grace soon", "not a duration"),
         ("status -n a -n b", "given twice"),
         ("status -n ''", "not a namespace's name"),

@@ -4,8 +4,10 @@ import json
 
 import pytest
 
+from tests.harness.cli_user import Person
 from tests.harness.custom import Custom
 from tests.harness.history import values_of
+from tests.harness.keep_awake import keeping_awake
 from tests.harness.namespace import Namespace, eventually, manifest
 from tests.harness.passes import Passes
 from tidescale.kube.guard import Guard
@@ -166,6 +168,21 @@ def test_a_replacement_keeps_our_labels_and_a_hold_each_time(namespace, due):
     assert namespace.get("web")["metadata"]["annotations"] == {"tidescale/hold-until": "2000-01-01"}
     due("original")
     assert (seen, namespace.counts()) == ([0], {"web": 7})
+
+
+def test_a_replacement_keeps_the_holds_of_our_commands_whole(sandbox, namespace, due, capsys):
+    namespace.add("web", 5)
+    due(0)
+    Person(sandbox, capsys).run(f"hold deploy/web -n {namespace.name} --for 1m --reason incident")
+    with keeping_awake(namespace):
+        before = namespace.get("web")["metadata"]
+        replaced = namespace.kubectl("replace", "-o", "json", "-f", "-", stdin=json.dumps(manifest("web", 6)))
+    after = json.loads(replaced)["metadata"]
+    assert (after["labels"], after["annotations"]) == (
+        before["labels"] | {"tidescale/original": "6"},
+        before["annotations"],
+    )
+    assert (namespace.counts(), namespace.marks("web")["original"]) == ({"web": 0}, "6")
 
 
 def test_a_deployer_may_remove_a_mark_that_it_declared(namespace, due):

@@ -10,14 +10,18 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from tests.harness.cli_user import Person, ending
-from tests.harness.namespace import Namespace, manifest
+from tests.harness.keep_awake import hold_marks, keeping_awake
+from tests.harness.namespace import Namespace, eventually, manifest
 from tests.harness.passes import Passes
 from tests.harness.stack import real_writes
+from tests.harness.webhooks import DeniedError, webhook
 from tidescale.cli import main
+from tidescale.engine.engine import Mode
 from tidescale.kube.client import Client
-from tidescale.kube.errors import ClusterError
+from tidescale.kube.errors import ClusterError, RefusedError
 from tidescale.kube.writer import ClusterWriter
 from tidescale.plan.workload import ListScope
+from tidescale.stack.status import statuses_of
 
 HOLD = "tidescale/hold-until"
 PAUSE = "autoscaling.keda.sh/paused-replicas"
@@ -111,6 +115,105 @@ def test_a_wake_is_one_write_that_says_where_and_until_when(bare, place, person,
     assert [resource for resource, _ in person.writes()] == ["deployments", "events"]
     [event] = place.api.get(f"/api/v1/namespaces/{place.name}/events")["items"]
     assert event["message"].startswith("tidescale wake: 0 -> 3, held until 2027-01-05T07:00:00Z")
+
+
+def test_the_last_keep_awake_puts_every_kind_back_with_its_original(bare, fleet, place, run_pass):
+    run_pass(0)
+    with keeping_awake(place):
+        with keeping_awake(place):
+            assert not run_pass(0).writes
+        assert fleet() == AWAKE
+    assert (fleet(), hold_marks(place, "web")) == (ASLEEP, {})
+    assert not run_pass(0).writes
+    run_pass("original")
+    assert (fleet(), place.bounds("api")) == (AWAKE, (3, 8))
+
+
+def test_keep_awake_holds_and_puts_back_what_sleeps_by_a_recipe(bare, bare_passes, place):
+    agent = manifest("agent", None, "DaemonSet")
+    place.api.create(place.collection("DaemonSet"), agent)
+    bare.pools.add(place, "cache", {"mode": "Large"})
+    by_mode = {"namespace": place.name, "name": "*", "kind": "pools", "recipe": {"sleep": {"/spec/mode": "Off"}}}
+    targets = by_mode, {"namespace": place.name, "name": "*", "kind": "ds"}
+
+    def state(name="agent"):
+        pod = place.api.get(f"{place.collection('DaemonSet')}/{name}")["spec"]["template"]["spec"]
+        return bare.pools.get(place, "cache")["spec"]["mode"], "nodeSelector" in pod
+
+    bare_passes.apply(0, *targets)
+    place.api.create(place.collection("DaemonSet"), manifest("fresh", None, "DaemonSet"))
+    with keeping_awake(place):
+        bare_passes.apply(0, *targets)
+        assert (state(), state("fresh")) == (("Large", False),) * 2
+    assert state() == ("Off", True)
+    bare_passes.apply("original", *targets)
+    assert state() == ("Large", False)
+
+
+def test_keep_awake_undoes_the_pause_of_a_pass_that_it_has_raced_with(bare, fleet, place, run_pass):
+    run_pass(0)
+    paused = bare.keda.get(place, "queue")["metadata"]
+    with keeping_awake(place):
+        # The first of a pass's two writes, which does not depend on the workload's version.
+        stale = {key: paused[key] for key in ("labels", "annotations")}
+        place.api.patch(bare.keda.path(place, "queue"), {"metadata": stale}, manager="tidescale")
+        eventually(lambda: fleet() == AWAKE, seconds=20)
+    assert fleet() == ASLEEP
+
+
+def test_status_and_events_say_who_asked_and_why_until_someone_sets_another_hold(place, person, run_pass):
+    def asked():
+        [row] = json.loads(person.run(f"status -n {place.name} --json"))["workloads"]
+        return row["hold_author"], row["hold_reason"]
+
+    place.add("web", 3)
+    run_pass(0)
+    person.run("wake deploy/web --for 2h --reason 'démo\x1b[2J\nfor <b>sales</b>'")
+    reason = "démo [2J for <b>sales</b>"
+    assert asked() == (person.name, reason)
+    assert f"asked by {person.name}: {reason}" in person.run(f"status -n {place.name}")
+    [event] = place.api.get(f"/api/v1/namespaces/{place.name}/events")["items"]
+    assert f"(by {person.name}: {reason})" in event["message"]
+
+    same = place.marks("web")["hold-until"]
+    for change in (f"{HOLD}=29990101T000000Z", f"{HOLD}={same}"):
+        place.kubectl("label", "--overwrite", "deploy/web", change)
+        assert asked() == (None, None)
+    run_pass(0, hours=3)
+    assert (place.counts(), place.marks("web")["hold-until"]) == ({"web": 0}, same)
+
+
+def test_the_login_name_is_recorded_where_the_server_does_not_say_who_asked(place, person, run_pass, monkeypatch):
+    def unserved(*_):
+        raise RefusedError("not found", 404)
+
+    place.add("web", 3)
+    monkeypatch.setattr(Client, "create", unserved)
+    monkeypatch.setenv("LOGNAME", "dev")
+    assert json.loads(person.run("hold deploy/web --for 1h --json"))["by"] == "dev (local user)"
+
+
+def test_a_pass_removes_our_expired_hold_but_no_preview_does_and_nothing_fails_over_it(
+    bare_passes, place, person, run_pass, monkeypatch
+):
+    def deny(*_):
+        raise DeniedError("frozen")
+
+    place.add("web", 3)
+    run_pass(0)
+    person.run("hold deploy/web --for 1h")
+    held = hold_marks(place, "web")
+    now = datetime.now(UTC) + timedelta(days=1)
+    later = replace(bare_passes.scaler(0, {"namespace": place.name, "name": "*"}), now=now)
+    preview = bare_passes.run(later, mode=Mode.PREVIEW)
+    assert f"  would remove an expired hold from {place.name}/deployment/web" in list(preview.lines())
+    with webhook(place, deny):
+        [status] = statuses_of([bare_passes.stored(later)], now, timedelta(minutes=1))
+        assert (status.overdue, status.report.all_failures()) == (0, [])
+        assert "could not be removed" in run_pass(0, hours=24).all_warnings()[0]
+    assert hold_marks(place, "web") == held != {}
+    run_pass(0, hours=24)
+    assert hold_marks(place, "web") == {}
 
 
 def test_a_hold_freezes_bounds_until_resume_which_owns_up_to_the_namespaces_hold(fleet, place, person, run_pass):

@@ -36,7 +36,11 @@ rules = st.builds(
     starts,
     st.fixed_dictionaries(
         {"duration": st.sampled_from(["2m", "90m", "11h30m", "26h"]), "replicas": st.integers(1, 3)},
-        optional={"lead": st.sampled_from(["10m", "45s", "2h"]), "timezone": st.sampled_from(ZONES)},
+        optional={
+            "lead": st.sampled_from(["10m", "45s", "2h"]),
+            "ramp": st.sampled_from(["7m", "1h"]),
+            "timezone": st.sampled_from(ZONES),
+        },
     ),
 )
 schedules = st.builds(
@@ -95,6 +99,16 @@ def test_every_change_of_the_coming_year_has_a_firing_within_each_systems_limits
 def office(**rule):
     rule = {"days": "mon-fri", "start": "07:30", "end": "19:00", "replicas": "original", **rule}
     return Schedule(timezone="Europe/Berlin", default=0, rules=[rule])
+
+
+def test_a_job_fires_at_each_step_of_a_ramp():
+    schedule = office(ramp="30m")
+    coming = list(itertools.islice(changes(schedule, NOW), 10))
+
+    assert [f"{change:%H:%M}" for change in coming[3:7]] == ["18:24", "18:30", "06:00", "06:06"]
+    for system, lines in crons_for([schedule]).items():
+        minutes = {minute for line in lines for minute in firings(line)}
+        assert {delay(change, minutes) for change in coming} == {timedelta(0)}, system
 
 
 def test_a_job_fires_at_the_lead_in_summer_and_in_winter_and_catches_up_on_a_change():

@@ -39,6 +39,8 @@ dues = st.one_of(
     counts,
     st.builds(dict, min=counts),
     st.builds(dict, max=counts),
+    # Share bounds, and the like of a ramp's steps.
+    st.sampled_from(["33.33%", {"min": "200%"}, {"min": "120%", "max": 10}, {"min": 2, "max": "40%"}]),
 )
 # How many of a step's writes arrive before the process dies.
 arrivals = st.sampled_from([ALL, ALL, 1, 2, 3])

@@ -4,7 +4,9 @@ import functools
 import json
 from bisect import bisect_left
 from datetime import UTC, date, datetime, time, timedelta
-from itertools import accumulate
+from fractions import Fraction
+from itertools import accumulate, pairwise
+from math import ceil
 
 from croniter import croniter
 from hypothesis import HealthCheck, given, settings
@@ -12,7 +14,9 @@ from hypothesis import strategies as st
 
 from tests.harness.quick import examples
 from tidescale.errors import InputError
-from tidescale.schedule import Rule, Schedule
+from tidescale.schedule import Decision, Rule, Schedule
+from tidescale.schedule.spans import spans, turns
+from tidescale.schedule.wall import to_seconds
 from tidescale.schedule.zones import load_zone
 
 seeded = settings(
@@ -36,15 +40,25 @@ CLOCK_CHANGES = [
     ("Europe/Dublin", "2024-10-27T01:00Z"),
 ]
 WEEK = ["mon", "tue", "wed", "thu", "fri", "sat", "sun"]
-REPLICAS = st.sampled_from([0, 1, 1, 0, "original", "50%", {"min": 1}])
+REPLICAS = st.sampled_from([0, 1, 1, 0, "original", "50%", {"min": 1}, {"min": "200%", "max": 9}])
+COUNTS = st.sampled_from([0, 6, 12, 7])
+# Any two of these have steps between them.
+SHARES = st.sampled_from([0, "original", "50%", {"min": "200%"}, {"max": "30%"}])
+FLOORS = st.sampled_from([0, "original", {"min": 3}, {"min": 10}])
 
 
 def steps(least, most):
     return st.integers(least, most).map(lambda count: count * STEP)
 
 
+def days_near(local):
+    dates = steps(-150, 150).map(lambda shift: (local + shift).date())
+    yearly = dates.map("{:%m-%d}".format)
+    return st.one_of(st.sampled_from(WEEK), dates, yearly, st.builds("{}..{}".format, yearly, yearly))
+
+
 @st.composite
-def rules(draw, local):
+def rules(draw, local, replicas, ramps):
     """The fields of a rule whose edges tend to fall near the local time `local`."""
     wall = st.one_of(steps(-10, 10), steps(-150, 150)).map(lambda shift: local + shift)
     crons = st.builds(
@@ -54,15 +68,17 @@ def rules(draw, local):
         st.sampled_from(["*", "*", "1-5", "0,6", "FRI-SUN"]),
     )
     repeating = st.one_of(wall.map(datetime.time), crons)
-    days = st.lists(st.one_of(st.sampled_from(WEEK), wall.map(datetime.date)), min_size=1, max_size=5)
+    days = st.lists(days_near(local), min_size=1, max_size=5)
     rule = {
         "days": draw(st.none() | days),
         "skip": draw(st.none() | days.map(lambda items: items[:1])),
         "start": draw(st.one_of(repeating, wall, st.none())),
         "lead": draw(st.none() | steps(1, 6) | steps(1, 120)),
         "timezone": draw(st.sampled_from([None, None, None, "Asia/Kathmandu"])),
-        "replicas": draw(REPLICAS),
+        "replicas": draw(replicas),
     }
+    if ramps and (count := draw(st.sampled_from([2, 3, 5, None]))):
+        rule |= {"ramp": count * draw(steps(1, 2) | steps(1, 30)), "ramp_steps": count}
     if rule["start"] is None:
         return rule
     ends = repeating | steps(1, 100).map(rule["start"].__add__) if isinstance(rule["start"], datetime) else repeating
@@ -79,17 +95,25 @@ def is_valid(rule):
 
 
 @st.composite
-def situations(draw):
+def situations(draw, replicas=REPLICAS, ramps=False):
     """The fields of a schedule, a clock change in its zone, and an instant near that."""
     zone, text = draw(st.sampled_from(CLOCK_CHANGES))
     change = datetime.fromisoformat(text)
     local = change.astimezone(load_zone(zone)).replace(tzinfo=None, fold=0)
     fields = {
         "timezone": zone,
-        "default": draw(REPLICAS),
-        "rules": draw(st.lists(rules(local).filter(is_valid), min_size=1, max_size=5)),
+        "default": draw(replicas),
+        "skip": draw(st.none() | days_near(local)),
+        "rules": draw(st.lists(rules(local, replicas, ramps).filter(is_valid), min_size=1, max_size=5)),
     }
+    for index, rule in enumerate(fields["rules"]):
+        below = [fields["default"], *(other["replicas"] for other in fields["rules"][index + 1 :])]
+        if all(rule["replicas"] == other for other in below):
+            rule |= {"ramp": None, "ramp_steps": None}
     return fields, change, change + draw(steps(-8, 8) | steps(-150, 100))
+
+
+ANY_SITUATION = st.one_of(situations(), situations(COUNTS, True), situations(SHARES, True), situations(FLOORS, True))
 
 
 @functools.cache
@@ -109,15 +133,20 @@ def next_wall_time(edge, after):
 
 
 def names(items, day: date):
-    return day in items or WEEK[day.weekday()] in items
+    def in_yearly(first, last, today=f"{day:%m-%d}"):
+        return first <= today <= last if first <= last else today >= first or today <= last
+
+    yearly = (item for item in items if isinstance(item, str) and item not in WEEK)
+    return day in items or WEEK[day.weekday()] in items or any(in_yearly(item[:5], item[-5:]) for item in yearly)
 
 
-def listed_windows(rule, zone, change):
+def listed_windows(rule, schedule, change):
     """Every window near the change, found by watching the zone's clock and by croniter's own stepping."""
-    instants, shown = clock_readings(rule["timezone"] or zone, change)
+    instants, shown = clock_readings(rule["timezone"] or schedule["timezone"], change)
+    skip = [*(rule["skip"] or []), schedule["skip"]]
     wall = (change - REACH).replace(tzinfo=None)
     while (wall := next_wall_time(rule["start"] or time(), wall)) < (change + REACH).replace(tzinfo=None):
-        if names(rule["days"] or WEEK, wall.date()) and not names(rule["skip"] or [], wall.date()):
+        if names(rule["days"] or WEEK, wall.date()) and not names(skip, wall.date()):
             opens = instants[bisect_left(shown, wall)]
             if "duration" in rule:
                 closes = opens + rule["duration"]
@@ -132,11 +161,11 @@ def listed_windows(rule, zone, change):
 def test_a_decision_agrees_with_a_plain_list_of_every_window(situation):
     fields, change, instant = situation
     schedule = Schedule.model_validate(fields)
-    windows = [list(listed_windows(rule, fields["timezone"], change)) for rule in fields["rules"]]
+    windows = [list(listed_windows(rule, fields, change)) for rule in fields["rules"]]
 
     def due(at):
-        for index, spans in enumerate(windows):
-            if any(opens <= at < closes for opens, closes in spans):
+        for index, listed in enumerate(windows):
+            if any(opens <= at < closes for opens, closes in listed):
                 return schedule.rules[index].replicas, f"rule {index + 1}"
         return schedule.default, None
 
@@ -148,8 +177,58 @@ def test_a_decision_agrees_with_a_plain_list_of_every_window(situation):
     assert decision.until == until if until else decision.until is None or decision.until > coming[-1]
 
 
+def first_open(windows, at):
+    return next((index for index, each in enumerate(windows) if any(a <= at < b for a, b in each)), len(windows))
+
+
+def count_on_the_ramps(fields, windows, at):
+    """From each ramp's straight line, by its distance from the nearest window on either side."""
+    counts = [*(rule["replicas"] for rule in fields["rules"]), fields["default"]]
+    winner = first_open(windows, at)
+    base = best = counts[winner]
+    for rule, each in zip(fields["rules"][:winner], windows, strict=False):
+        if not rule.get("ramp"):
+            continue
+        goal, length, parts = rule["replicas"], rule["ramp"], rule["ramp_steps"]
+        before = max((closes - STEP for _, closes in each if closes <= at), default=None)
+        after = min((opens for opens, _ in each if opens > at), default=None)
+        for edge in filter(None, (before, after)):
+            part = (abs(edge - at) - STEP) // (length / parts)
+            if part < parts and (counts[first_open(windows, edge)] - goal) * (goal - base) >= 0:
+                step = max(ceil(goal + Fraction(base - goal, parts) * end) for end in (part, part + 1))
+                if (step - best) * (best - base) >= 0:
+                    best = step
+    return best
+
+
 @seeded
-@given(situations(), st.lists(st.floats(0, 1), min_size=2, max_size=2))
+@given(situations(COUNTS, ramps=True))
+def test_a_ramp_agrees_with_a_straight_line_drawn_to_each_listed_window(situation):
+    fields, change, instant = situation
+    schedule = Schedule.model_validate(fields)
+    windows = [list(listed_windows(rule, fields, change)) for rule in fields["rules"]]
+
+    for span in spans(schedule, instant, instant + timedelta(1)):
+        for count in range((span.end - span.start) // STEP):
+            assert span.replicas == count_on_the_ramps(fields, windows, span.start + count * STEP)
+
+
+@settings(seeded, max_examples=examples(80))
+@given(ANY_SITUATION)
+def test_decisions_spans_and_turns_agree_and_ask_only_for_what_is_possible(situation):
+    fields, _, instant = situation
+    schedule, end = Schedule.model_validate(fields), instant + timedelta(1)
+    found = list(spans(schedule, instant, end))
+
+    for span, _ in pairwise(found):
+        assert schedule.at(span.start) == Decision(span.replicas, span.rule, span.end)
+    assert {span.replicas for span in found} <= schedule.possible_replicas
+    starts = {turn.start for turn in turns(schedule, to_seconds(instant), to_seconds(end))}
+    assert {to_seconds(span.start) for span in found} <= starts
+
+
+@seeded
+@given(ANY_SITUATION, st.lists(st.floats(0, 1), min_size=2, max_size=2))
 def test_replicas_are_constant_up_to_until_and_differ_there(situation, fractions):
     fields, _, instant = situation
     schedule = Schedule.model_validate(fields)
@@ -165,7 +244,7 @@ def test_replicas_are_constant_up_to_until_and_differ_there(situation, fractions
 
 
 @seeded
-@given(situations())
+@given(ANY_SITUATION)
 def test_a_schedule_comes_back_equal_from_pulumi_state(situation):
     schedule = Schedule.model_validate(situation[0])
     text = json.dumps(schedule.model_dump(mode="json", exclude_none=True))
@@ -175,7 +254,7 @@ def test_a_schedule_comes_back_equal_from_pulumi_state(situation):
     assert Schedule.model_validate(schedule.model_dump()) == schedule
 
 
-FRAGMENTS = "0 1 7 9 24 31 60 2027 2027-03-01 9999 : - .. , / * # L W T Z + % . e h m d pm mon jan @ ? holidays:"
+FRAGMENTS = "0 1 7 9 24 31 60 2027 2027-03-01 12-24 9999 : - .. , / * # L W T Z + % . e h m d pm mon jan @ ? holidays:"
 SCRAPS = st.lists(st.sampled_from([*FRAGMENTS.split(), " "]), max_size=7).map("".join)
 JUNK = st.one_of(
     SCRAPS,

@@ -22,7 +22,22 @@ def test_a_share_stands_in_for_its_text():
         (Bounds(max=4), "at most 4"),
         (Bounds(min=2, max=8), "2 to 8"),
         (Bounds(min=3, max=3), "exactly 3"),
+        (Bounds(min="200%"), "at least 200%"),
+        (Bounds(min="200%", max=10), "at least 200%, at most 10"),
     ],
 )
 def test_bounds_read_as_a_few_words(bounds, text):
     assert str(bounds) == text
+
+
+@pytest.mark.parametrize(
+    ("bounds", "counts"),
+    [
+        ({"min": "150 %"}, [0, 2, 6, 30]),
+        ({"max": "50%"}, [0, 1, 2, 10]),
+        ({"min": "200%", "max": 10}, [0, 2, 8, 10]),
+        ({"min": 3, "max": "50%"}, [3, 3, 3, 10]),
+    ],
+)
+def test_a_bound_may_be_a_share_and_yields_to_one_that_is_a_count(bounds, counts):
+    assert [Bounds(**bounds).of(original) for original in (0, 1, 4, 20)] == counts

@@ -86,6 +86,14 @@ def test_days_pick_their_dates(days, open_on):
     assert [day.date() for day in quarter if schedule.at(day).replicas] == open_on
 
 
+def test_a_schedules_skip_joins_that_of_each_rule_on_the_rules_own_clock():
+    night = Rule(timezone="Asia/Tokyo", start="02:00", end="03:00", skip="01-06", replicas=1)
+    schedule = Schedule(timezone="UTC", default=0, skip="01-05", rules=[night, Rule(days="tue", replicas=2)])
+
+    assert schedule.at(NOON) == Decision(0, None, parse_instant("2027-01-07T02:00+09"))
+    assert schedule.rules[0].skip == ("01-06",)
+
+
 def test_a_holiday_that_is_observed_in_the_year_before_counts():
     assert utc(Rule(days="holidays:US", replicas=1)).at(parse_instant("2027-12-31T12:00Z")).replicas == 1
 

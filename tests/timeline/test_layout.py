@@ -5,6 +5,7 @@ import pytest
 
 from tests.timeline.builders import OFFICE, schedule, timeline_of
 from tidescale.errors import InputError
+from tidescale.schedule import Schedule
 from tidescale.schedule.windows import Windows
 from tidescale.timeline.layout import Series
 from tidescale.timeline.period import hours
@@ -54,6 +55,15 @@ def test_holidays_and_skipped_dates_have_their_names():
         ("2027-03-08", "Women's Day (DE-BE)"),
         ("2027-03-09", "office is skipped"),
         ("2027-03-10", "office is skipped"),
+    ]
+
+
+def test_the_days_that_a_whole_schedule_skips_are_marked_too():
+    whole = Schedule(timezone="Europe/Berlin", default=0, skip=["holidays:DE-BE", "03-09"], rules=[OFFICE])
+
+    assert marks(timeline_of(whole, start="2027-03-08", days=4)) == [
+        ("2027-03-08", "Women's Day (DE-BE)"),
+        ("2027-03-09", "every rule is skipped"),
     ]
 
 

@@ -42,7 +42,8 @@ def run(args: argparse.Namespace) -> int:
         show([f"tidescale why: error: {error}"], sys.stderr)
         return 2
     now, cluster = options.now(), options.chosen_cluster(args)
-    records, warnings = Records(cluster, args.published), []
+    records = Records(cluster, args.published)
+    warnings: list[str] = []
 
     @functools.cache
     def spec_of(owner: str) -> ScalerSpec | None:

@@ -21,7 +21,8 @@ def read_presets(value: object, read_schedule: Callable[[Any], _Read]) -> dict[s
         raise InputError(f'must map names to schedules, as in {{"emea": schedule}}, not {shown(value)}.')
     if len(value) > MOST_PRESETS:
         raise InputError(f"has {len(value):,} schedules, and the limit is {MOST_PRESETS}. Allow custom_hours instead.")
-    presets, taken = {}, {}
+    presets: dict[str, _Read] = {}
+    taken: dict[str, str] = {}
     problems: list[Problem] = []
     for name, schedule in value.items():
         if not (isinstance(name, str) and _LABEL_VALUE.fullmatch(name)):

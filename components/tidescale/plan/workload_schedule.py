@@ -81,7 +81,7 @@ def find_choice(workload: Workload, namespace: Namespace | None) -> tuple[str, O
     for marked in (workload, namespace) if namespace else (workload,):
         if value := marked.annotations.get(SCHEDULE, "").strip():
             return value, _SOURCES["annotation", marked is namespace]
-        if value := marked.labels.get(SCHEDULE):
+        if value := marked.labels.get(SCHEDULE, ""):
             return value, _SOURCES["label", marked is namespace]
     return None
 

@@ -152,7 +152,7 @@ class DirectScaler:
         began: datetime,
     ) -> FencedWriter:
         teams_changes: set[datetime] = set()
-        is_over = (lambda: False) if is_gone else step_is_over([record], began, setting.now, teams_changes)
+        is_over = step_is_over([] if is_gone else [record], began, setting.now, teams_changes)
 
         def admit(step: Step) -> Step:
             if step.schedule and step.schedule.choice and step.schedule.due.until:

@@ -2,7 +2,7 @@
 
 import functools
 from collections.abc import Iterator
-from datetime import datetime
+from datetime import datetime, timedelta
 
 from tidescale.errors import Problem
 from tidescale.schedule.days import places_in
@@ -59,7 +59,8 @@ def _is_skipped_whole(windows: Windows, unskipped: Windows) -> bool:
         return any(unskipped.between(start, start)) and not any(windows.between(start, start))
     if days is None or skip is None or days.weekdays or days.last_day or days.last_weekday:
         return False
-    dates = (*days.range_starts, *days.range_reaches)
+    ranges = zip(days.range_starts, days.range_reaches, strict=True)
+    dates = (start + timedelta(day) for start, end in ranges for day in range((end - start).days + 1))
     return {*days.places} <= {*skip.places} and days.yearly <= skip.yearly and all(day in skip for day in dates)
 
 

@@ -66,7 +66,8 @@ class WorkloadInventory:
 
     def _series(self, scaler: StoredScaler) -> list[Series]:
         spec = scaler.spec
-        schedules: dict[str | None, Schedule] = {None: spec.schedule, **({} if self.only_own else spec.presets)}
+        schedules: dict[str | None, Schedule] = {None: spec.schedule}
+        schedules.update(() if self.only_own else spec.presets.items())
         members: dict[str | None, list[FleetWorkload]] = {}
         try:
             report = self._engine.run(scaler, self.now, Mode.OBSERVE)

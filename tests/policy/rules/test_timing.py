@@ -65,3 +65,24 @@ def test_a_step_that_a_clock_change_shortens_flaps():
         "only 10m, which a refresh every 15m can miss, first on Sun 2027-03-28 01:50+01:00"
         in (run_policy("flapping", scaler("shop", due)).violations[0])
     )
+
+
+@pytest.mark.parametrize(
+    ("rules", "expected"),
+    [
+        ([WEEKDAYS | {"ramp": "10m"}], "passes"),
+        ([LUNCH | {"ramp": "10m", "replicas": 0}, WEEKDAYS], "passes"),
+        ([LUNCH | {"ramp": "30m", "end": "12:05"}], "passes"),
+        ([LUNCH | {"ramp": "5m", "end": "12:05"}], "fails"),
+    ],
+)
+def test_a_ramp_is_not_flapping_but_a_short_window_at_its_top_still_is(rules, expected):
+    assert outcome(verdict_of("flapping", *rules)) == expected
+
+
+def test_a_hidden_rule_is_dead_although_its_ramp_shows():
+    assert outcome(verdict_of("dead-rules", WEEKDAYS, WEEKDAYS | {"name": "twin", "ramp": "30m"})) == "fails"
+
+
+def test_a_rule_for_a_yearly_date_is_never_in_the_past():
+    assert outcome(verdict_of("dead-rules", {"days": ["02-29", "2020-01-01"], "replicas": 9})) == "passes"
