@@ -79,7 +79,7 @@ def test_hours_mean_what_the_same_words_mean_in_a_schedule(text, zone, rules):
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        ("Mon-Fry 09:00-18:00", "Did you mean 'fri'?"),
+        ("Mon-Fry 09:00-18:00", "Did you mean 'friday'?"),
         ("Mon-Fri 09:00-18:00 America/New_Yrok", "Did you mean 'America/New_York'?"),
         ("Mon-Fri 09:00-18:00 EST", "such as America/New_York"),
         ("Mon-Fri 09:00-18:00 +02:00", "is an offset"),

@@ -134,6 +134,7 @@ def test_one_that_is_born_asleep_is_not_kept_from_the_pass_that_tells_its_count(
 @pytest.mark.parametrize("seed", range(40))
 def test_whatever_comes_and_goes_no_hold_is_shortened_and_older_releases_see_the_longest(seed):
     draw, subject, ends = random.Random(seed), a_pass(0, workload()), {}
+    is_overwritten = False
     for minute in range(40):
         name, act = draw.choice("abc"), draw.choice(["start", "start", "leave", "leave", "hold", "kubectl", "pass"])
         if act == "start":
@@ -150,12 +151,14 @@ def test_whatever_comes_and_goes_no_hold_is_shortened_and_older_releases_see_the
             subject = replace(subject, labels={**subject.labels, HOLD_UNTIL: hold_label(ends["person"])})
         else:
             subject = a_pass(0, subject, minute)
+        # kubectl can write over the label that older releases read. The next renewal repairs that.
+        is_overwritten = act == "kubectl" or (is_overwritten and act != "start")
         running = {who: end for who, end in ends.items() if end > at(minute)}
         holds = read_overrides(subject, None, at(minute), UTC).holds
         assert sorted(hold.until for hold in holds) == sorted(running.values())
         if running.keys() - {"person"}:
             assert subject.replicas == 3
             known = max(marks.get(HOLD_UNTIL, "") for marks in (subject.labels, subject.annotations))
-            assert act == "kubectl" or known == hold_label(max(running.values()))
+            assert is_overwritten or known == hold_label(max(running.values()))
     after = a_pass(0, subject, 60)
     assert (after.replicas, after.annotations, a_pass("original", after, 60).replicas) == (0, {}, 3)

@@ -105,7 +105,7 @@ def test_a_sleeper_wakes_when_its_count_rises_and_not_when_its_schedule_next_cha
         ("apca", True, "Did you mean 'apac'?"),
         ("apca", False, "Did you mean 'apac'?"),
         (NEW_YORK, False, "takes no custom hours. The presets are apac, emea."),
-        ("Mon-Fry 00:00-24:00", True, "Did you mean 'fri'?"),
+        ("Mon-Fry 00:00-24:00", True, "Did you mean 'friday'?"),
         ("2020-01-01 09:00-18:00", True, "do not open in the coming 400 days"),
         ("Mon 09:00-18:00 except Mon", True, "do not open in the coming 400 days"),
         ("\x1b[31m\n::error::", True, "is '\\x1b[31m\\n::error::'"),

@@ -59,7 +59,9 @@ def _as_share(value: Replicas) -> Share | None:
         return None if value else _NONE
     if not isinstance(value, Bounds):
         return value if isinstance(value, Share) else _ALL
-    floor, ceiling = value.min or _NONE, _ALL if value.max is None else value.max or _NONE
+    if value.max == 0:  # a count wins over a share
+        return _NONE
+    floor, ceiling = value.min or _NONE, _ALL if value.max is None else value.max
     if not isinstance(floor, Share) or not isinstance(ceiling, Share):
         return None
     return max(floor, min(ceiling, _ALL, key=_size), key=_size)
