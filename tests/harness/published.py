@@ -1,6 +1,8 @@
 """A namespace of records. It publishes as Pulumi's passes do, for the tests that need no stack."""
 
 import json
+import os
+from tidescale.schedule.clock import read_clock
 import uuid
 from datetime import timedelta
 
@@ -33,7 +35,7 @@ class Published:
         publisher_of(self.cluster, self.name, name).publish(Record(spec, "shop/test", self.cluster.identity))
 
     def withdraw(self, name):
-        withdraw(self.cluster, self.name, name)
+        withdraw(self.cluster, self.name, name, read_clock(os.environ).now)
 
     def path(self, name=""):
         return f"/api/v1/namespaces/{self.name}/configmaps/{name}".rstrip("/")

@@ -1,7 +1,7 @@
 """What fits on a cluster's nodes."""
 
 from tidescale.capacity.model.answers import Answer, Demand, Verdict, fit, fit_plan
-from tidescale.capacity.model.quantity import parse_quantity
+from tidescale.plan.quantity import parse_quantity
 from tidescale.capacity.model.snapshot import Snapshot
 from tidescale.capacity.model.template import Template
 

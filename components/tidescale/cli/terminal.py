@@ -15,10 +15,12 @@ def show(lines: Iterable[str], file: TextIO | None = None) -> None:
         print(printable(line), file=file)
 
 
-def table(rows: Sequence[Sequence[object]]) -> list[str]:
+def table(rows: Sequence[Sequence[object]], numbers: bool = False) -> list[str]:
+    """With `numbers`, all columns but the first are aligned on the right."""
     cells = [list(map(str, row)) for row in rows]
     widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
-    return ["  ".join(map(str.ljust, row, widths)).rstrip() for row in cells]
+    align = str.rjust if numbers else str.ljust
+    return ["  ".join([row[0].ljust(widths[0]), *map(align, row[1:], widths[1:])]).rstrip() for row in cells]
 
 
 def painted(lines: Iterable[tuple[str, str]], colour: bool) -> list[str]:

@@ -13,7 +13,7 @@ from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from tidescale.cli import options, records_options
+from tidescale.cli import chart_options, options, records_options
 from tidescale.cli.terminal import show
 from tidescale.errors import InputError, TidescaleError
 
@@ -27,6 +27,7 @@ if TYPE_CHECKING:
 _MOST_DAYS = 366
 _MOST_DAYS_ON_A_PAGE = 10_000
 """Of all scalers together. That makes a page of some 7 MB."""
+_PAST = "Past days are a projection of the present schedules. `tidescale report` tells what happened."
 _EXAMPLES = """\
 example: tidescale timeline office-hours.yaml --original 3
 example: tidescale timeline office-hours.yaml --against old.yaml --html week.html
@@ -52,8 +53,7 @@ def add_to(commands: "argparse._SubParsersAction[argparse.ArgumentParser]") -> N
     add("--days", type=_whole(1, _MOST_DAYS), default=7, metavar="N", help=f"up to {_MOST_DAYS} (default: 7)")
     add("--timezone", metavar="ZONE", help="the clock to show (default: the one that most of the schedules use)")
     add("--original", type=_whole(0, 100_000), metavar="N", help="the count to assume where no workload is known")
-    add("--cpu-price", type=_price, metavar="PRICE", help="of one requested core for one hour; needs a stack")
-    add("--memory-price", type=_price, metavar="PRICE", help="of one requested GiB for one hour; needs a stack")
+    chart_options.add_prices(parser, "; needs a stack")
     add("--against", metavar="OLD_FILE", help="show what has changed since this schedule")
     add("--html", metavar="PAGE", help="write one self-contained page in place of the chart; - is standard output")
     add("--show-secrets", action="store_true", help="also draw schedules that the stack keeps as secrets")
@@ -73,18 +73,6 @@ def _whole(least: int, most: int) -> Callable[[str], int]:
     return read
 
 
-def _price(text: str) -> float:
-    try:
-        price = float(text)
-    except ValueError:
-        price = math.nan
-    if not 0 <= price <= 1e9:
-        raise argparse.ArgumentTypeError(
-            f"write a number such as 0.04, with a point and no currency, not {text[:40]!r}"
-        )
-    return price
-
-
 def run(parser: argparse.ArgumentParser, args: argparse.Namespace) -> int:
     if mistake := _mistake(args):
         show([parser.format_usage().strip(), f"{parser.prog}: error: {mistake}"], sys.stderr)
@@ -96,11 +84,10 @@ def run(parser: argparse.ArgumentParser, args: argparse.Namespace) -> int:
     from tidescale.timeline.page import page
     from tidescale.timeline.totals import Prices
 
-    if args.html not in (None, "-"):
-        _check_replaceable(args.html)
+    chart_options.check_replaceable(args.html)
     now = options.now()
     against = None if args.against is None else _from_file(args.against)
-    priced = (args.cpu_price, args.memory_price) != (None, None)
+    priced = chart_options.prices(args) is not None
     remarks: tuple[str, ...] = ()
     if args.file is None:
         from tidescale.stack.inventory import WorkloadInventory
@@ -118,13 +105,13 @@ def run(parser: argparse.ArgumentParser, args: argparse.Namespace) -> int:
         all_series, warnings = [_from_file(args.file)], []
         title, period = args.file, _period(args, now, [all_series[0].schedule.timezone])
 
+    if period.days[0].end <= now:
+        remarks = (*remarks, _PAST)
     known = any(series.members for series in all_series)
-    prices = Prices(args.cpu_price, args.memory_price) if priced and known else None
+    prices = chart_options.prices(args) if known else None
     timeline = Timeline(title, period, lay_out(all_series, period, args.original, against), prices, remarks)
-    if args.html == "-":
-        sys.stdout.buffer.write(page(timeline).encode())
-    elif args.html is not None:
-        _write(args.html, page(timeline))
+    if args.html is not None:
+        chart_options.write_page(args.html, page(timeline))
     if args.json:
         print(json.dumps({**to_json(timeline), "warnings": warnings}))
     elif args.html is None:
@@ -143,7 +130,7 @@ def run(parser: argparse.ArgumentParser, args: argparse.Namespace) -> int:
 def _mistake(args: argparse.Namespace) -> str | None:
     if args.html == "-" and args.json:
         return "--json and --html - would both write to standard output. Give --html a file."
-    for option, text, read in (("--timezone", args.timezone, _zone), ("--from", args.start, _instant)):
+    for option, text, read in (("--timezone", args.timezone, chart_options.zone), ("--from", args.start, _instant)):
         try:
             if text is not None:
                 read(text)
@@ -219,33 +206,13 @@ def _check_page_size(args: argparse.Namespace, rows: int) -> None:
         )
 
 
-def _zone(name: str) -> "ZoneInfo":
-    from tidescale.schedule.zones import load_zone, read_zone
-
-    return load_zone(read_zone(name))
-
-
 def _instant(text: str) -> datetime:
-    return options.read_instant(text, _zone("UTC"))
+    return options.read_instant(text, chart_options.zone("UTC"))
 
 
 def _period(args: argparse.Namespace, now: datetime, zones: Sequence[str]) -> "Period":
     from tidescale.timeline.period import Day, Period
 
-    zone = _zone(Counter(zones).most_common(1)[0][0] if args.timezone is None else args.timezone)
+    zone = chart_options.zone(Counter(zones).most_common(1)[0][0] if args.timezone is None else args.timezone)
     today = Day(now.astimezone(zone).date(), zone).start
     return Period.lasting(args.days, today if args.start is None else options.read_instant(args.start, zone), zone)
-
-
-def _check_replaceable(path: str) -> None:
-    """`--html office-hours.yaml` is an easy slip, for one who takes the option for a switch."""
-    if os.path.isfile(path) and os.path.getsize(path) and not path.lower().endswith((".html", ".htm")):
-        raise InputError(f"--html: {path} exists and is not a page, so it was left alone. Name one such as week.html.")
-
-
-def _write(path: str, page: str) -> None:
-    try:
-        Path(path).write_text(page, encoding="utf-8")
-    except OSError as error:
-        raise InputError(f"--html: cannot write {path}: {error.strerror}. Name a file that you may write.") from None
-    show([f"Wrote {path}."], sys.stderr)

@@ -21,6 +21,7 @@ from tidescale.plan.spec import ScalerSpec
 from tidescale.plan.target import Target, lists_namespaces, literal_namespace, names_one, reaches
 from tidescale.plan.workload import HPA, SCALED_OBJECT, ListScope
 from tidescale.published.last_pass import SUFFIX
+from tidescale.published import ledgers
 from tidescale.published.record import record_name
 
 _AT_ONCE = "Lets `tidescale watch` see a change at once. Without it, it polls."
@@ -103,6 +104,7 @@ class _Needs:
         yield _need("list", CONFIG_MAPS, namespace, "Finds the records.")
         yield _need("get", CONFIG_MAPS, namespace, "Checks that a record is the same, before and after writes.", name)
         yield _need("patch", CONFIG_MAPS, namespace, "Notes the last pass, for `tidescale status`.", name + SUFFIX)
+        yield from self._for_its_ledger(namespace)
         if self.watch:
             yield _need("watch", CONFIG_MAPS, namespace, _AT_ONCE)
 
@@ -112,6 +114,11 @@ class _Needs:
             for verb in ("get", "patch"):
                 yield from (_need(verb, CONFIG_MAPS, namespace, why, one) for one in (name, name + SUFFIX))
             yield _need("create", CONFIG_MAPS, namespace, "Publishes a record again that someone has deleted.")
+            yield from self._for_its_ledger(namespace)
+
+    def _for_its_ledger(self, namespace: str) -> Iterator[_Need]:
+        name, why = record_name(self.spec.owner) + ledgers.SUFFIX, "Counts what is saved, for `tidescale report`."
+        return (_need(verb, CONFIG_MAPS, namespace, why, name) for verb in ("get", "patch"))
 
     def _workloads(self) -> Iterator[tuple[Kind, str, str]]:
         targeted = set()

@@ -8,6 +8,7 @@ from tidescale.kube.kubeconfig import Json
 from tidescale.kube.managed_fields import managers_of, read_ownership
 from tidescale.kube.objects import controller_of, downscaler_state_of, our_annotations
 from tidescale.kube.outages import read_outage
+from tidescale.kube.pod_requests import read_requests
 from tidescale.plan.content import Content, RecipeChoice, read_content
 from tidescale.plan.downscaler import SAVED
 from tidescale.plan.firings import Firings
@@ -49,7 +50,8 @@ def _read(kind: Kind, raw: Json, scale: Json | None, content: Content | None = N
     controller = controller_of(metadata)
     pods, ready_pods, status_is_current = kind.readiness(raw, scale)
     template = _pod_template(kind, raw)
-    priority = (template.get("spec") or {}).get("priorityClassName")
+    pod = template.get("spec") or {}
+    priority = pod.get("priorityClassName")
     return Workload(
         kind=kind.key,
         namespace=metadata["namespace"],
@@ -70,6 +72,7 @@ def _read(kind: Kind, raw: Json, scale: Json | None, content: Content | None = N
         downscaler=downscaler_state_of(metadata, path and ("spec", *path)),
         ownership=read_ownership(metadata, path),
         pod_labels={} if kind.has_firings else (template.get("metadata") or {}).get("labels") or {},
+        requests=read_requests(pod),
         duty=f"it has the priority {priority}" if priority in _CRITICAL else None,
         pods=pods,
         ready_pods=ready_pods,

@@ -46,6 +46,11 @@ def effective(autoscaler: Autoscaler, bounds: _Pair | None = None) -> tuple[int,
     return usual_low if low is None else low, usual_high if high is None else high
 
 
+def saved_floor(autoscaler: Autoscaler) -> int | None:
+    saved = None if autoscaler.is_copy else _read(autoscaler.labels.get(ORIGINAL, ""))
+    return effective(autoscaler, saved)[0] if saved else None
+
+
 def described(autoscaler: Autoscaler | None) -> dict[str, object] | None:
     """As the commands' JSON has it."""
     if autoscaler is None:

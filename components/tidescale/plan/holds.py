@@ -1,9 +1,12 @@
 """How a step sets, renews and removes the holds of our commands."""
 
+import json
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from datetime import datetime
+from typing import NamedTuple
 
+from tidescale.plan.labels import read_count
 from tidescale.plan.step import Step
 from tidescale.plan.user_overrides import (
     HOLD_NOTE,
@@ -18,6 +21,7 @@ from tidescale.plan.user_overrides import (
     note_of_hold,
 )
 from tidescale.plan.workload import Workload
+from tidescale.schedule.instants import format_instant, parse_instant
 
 
 def with_hold(step: Step, until: datetime, note: Note) -> Step:
@@ -28,6 +32,31 @@ def with_hold(step: Step, until: datetime, note: Note) -> Step:
     if step.workload.declared_at_birth in (None, step.workload.replicas):
         step = _mark(step, {}, {HOLD_NOTE: note.write(label)})
     return _mirrored(step, sets_label=True)
+
+
+class Rescale(NamedTuple):
+    """The last change that `wake` or `sleep` made to a count. A pass dates its ledger's entry by it."""
+
+    at: datetime
+    before: int
+
+
+def last_rescale(workload: Workload) -> Rescale | None:
+    try:
+        note = json.loads(workload.annotations[HOLD_NOTE])
+        at, before = parse_instant(note["scaled_at"]), read_count(str(note["scaled_from"]))
+    except (KeyError, TypeError, ValueError, RecursionError):
+        return None
+    return None if before is None or workload.is_copy else Rescale(at, before)
+
+
+def with_rescale_noted(step: Step, now: datetime) -> Step:
+    """In the note of the hold that the step sets."""
+    rescale = Rescale(now.replace(microsecond=0), step.workload.replicas) if step.change else last_rescale(step.workload)
+    if HOLD_NOTE not in step.annotate or rescale is None:
+        return step
+    note = json.loads(step.annotate[HOLD_NOTE]) | {"scaled_at": format_instant(rescale.at), "scaled_from": rescale.before}
+    return _mark(step, {}, {HOLD_NOTE: json.dumps(note, ensure_ascii=False)})
 
 
 def without_hold(step: Step) -> Step:

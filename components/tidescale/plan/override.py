@@ -10,7 +10,7 @@ from enum import StrEnum
 from tidescale.plan.alarms import roughly
 from tidescale.plan.autoscaling import effective, is_paused_by_another, only_raised
 from tidescale.plan.deadline import read_deadline
-from tidescale.plan.holds import ended_keep_awakes, keep_awake_keys, with_hold, without_hold, without_keep_awake
+from tidescale.plan.holds import ended_keep_awakes, keep_awake_keys, with_hold, with_rescale_noted, without_hold, without_keep_awake
 from tidescale.plan.labels import DECLARED_BY, OWNER, STATE_LABELS, UNTIL, StateLabels, read_order
 from tidescale.plan.missed_runs import with_missed_runs
 from tidescale.plan.sizing import released, sized
@@ -111,7 +111,7 @@ class _Planner:
             step = replace(self._step(Action.SKIP), reason="its labels are copies of another object's")
         else:
             step = verbs[self.override.verb]()
-        step = with_missed_runs(step, self.override.now, self.override.until)
+        step = with_rescale_noted(with_missed_runs(step, self.override.now, self.override.until), self.override.now)
         if step.failure and not step.writes:
             step = replace(step, warning=None)
         elif step.writes and self.override.until is not None and not has_state_labels(self.workload):

@@ -33,6 +33,14 @@ class ListScope(NamedTuple):
     namespace: str
 
 
+class Requests(NamedTuple):
+    """Of one pod."""
+
+    millicores: int = 0
+    memory: int = 0
+    """Bytes."""
+
+
 @dataclass(frozen=True, slots=True)
 class Ownership:
     """What an object's `managedFields` mean for its next deploy."""
@@ -178,6 +186,7 @@ class Workload(_Labelled):
     ownership: Ownership = field(default_factory=Ownership)
     pod_labels: Mapping[str, str] = field(default_factory=dict)
     """Empty for a CronJob, which serves nothing."""
+    requests: Requests = Requests()  # noqa: RUF009, as it is a tuple
     duty: str | None = None
     """Why the cluster itself depends on it, as in "it serves the webhook x"."""
     inert: str | None = None

@@ -12,8 +12,10 @@ from tidescale.kube.errors import ClusterError
 from tidescale.plan.step import Step
 from tidescale.published.direct_pass import DirectScaler, Outcome, Setting, step_is_over
 from tidescale.published.last_pass import LastPass
+from tidescale.published.ledgers import Ledgers
 from tidescale.published.record import Record
 from tidescale.published.records import Listing, Records
+from tidescale.savings.rates import digest, rates_after
 
 
 def in_order_together(records: Iterable[Record]) -> dict[str, frozenset[str]]:
@@ -77,11 +79,22 @@ class Batch:
         return self._scalers[owner].apply(self._setting, max(since, self._since), hold_back)
 
     def _noted(self, outcome: Outcome, earlier: LastPass | None) -> Outcome:
-        last = LastPass.of(outcome.last_report(self._setting.now()), self._by, outcome.failures)
+        record, report = outcome.record, outcome.last_report(self._setting.now())
+        last = LastPass.of(report, self._by, outcome.failures)
+        rates = rates_after(report.steps, record.spec.owner) if outcome.reports else None
+        outcome = replace(outcome, rates=rates)
+        expected = last.counting_as(earlier) if rates is None else replace(last, rates=digest(rates))
+        if not outcome.versions and not expected.adds_to(earlier):
+            return outcome
         try:
+            self._records.check_cluster(record.read_at)
+            if rates is None:
+                last = expected
+            else:
+                last, warnings = Ledgers(self._records).count(record, report, rates, last, earlier)
+                outcome = replace(outcome, warnings=warnings)
             if outcome.versions or last.adds_to(earlier):
-                self._records.check_cluster(outcome.record.read_at)
-                self._records.note(outcome.record.name, last)
+                self._records.note(record.name, last)
         except ClusterError as error:
             return replace(outcome, warnings=(f"`tidescale status` will not know of this pass: {error}",))
         return outcome

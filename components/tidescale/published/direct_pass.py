@@ -25,6 +25,7 @@ from tidescale.plan.workload import ListScope
 from tidescale.published.fence import SUPERSEDED, FencedWriter
 from tidescale.published.record import Record, RecordError
 from tidescale.published.records import Records
+from tidescale.savings.rates import Rates
 
 _MOST_VERSIONS = 10
 
@@ -41,6 +42,8 @@ class Outcome:
     versions: dict[str, str] = field(default_factory=dict)
     """Of the objects that it wrote, by UID."""
     warnings: tuple[str, ...] = ()
+    rates: Rates | None = None
+    """What its workloads save now, if it has seen them."""
 
     @property
     def failures(self) -> list[str]:

@@ -5,6 +5,10 @@ from dataclasses import dataclass, replace
 from datetime import UTC, datetime, timedelta
 from typing import TYPE_CHECKING
 
+from tidescale.engine.report import Report
+from tidescale.published import ledgers
+from tidescale.published.ledgers import LedgerError, Ledgers
+from tidescale.savings.rates import rates_after
 from tidescale.kube.api_resources import NAMESPACES
 from tidescale.kube.cluster import Cluster
 from tidescale.kube.errors import ClusterError, MissingRightError, RefusedError
@@ -23,6 +27,9 @@ if TYPE_CHECKING:
 
 _HAND_OVER = timedelta(minutes=10)
 """How long an update may take to reach the scaler that is to have what another has let go of."""
+
+_Label = tuple[str, str]
+_SPEC, _STATUS, _LEDGER = (LABEL, "spec"), (LABEL, "status"), (ledgers.LABEL, "true")
 
 
 @dataclass(frozen=True)
@@ -46,23 +53,37 @@ class Publisher:
                 return None
             data = {KEY: write_record(replace(record, former=former))}
             if raw is None:
-                self._create(self.name, "spec", data)
+                self._create(self.name, _SPEC, data)
                 self._create_status()
+                with contextlib.suppress(ClusterError):  # the pass warns of that
+                    self._create_ledger()
                 return ()
-            metadata = {"resourceVersion": raw["metadata"]["resourceVersion"], "labels": _labels("spec")}
+            metadata = {"resourceVersion": raw["metadata"]["resourceVersion"], "labels": _labels(_SPEC)}
             body = {"metadata": metadata, "data": data}
-            self._check(self._client.patch(self.records.path(self.name), body, FIELD_MANAGER), "spec", data)
+            self._check(self._client.patch(self.records.path(self.name), body, FIELD_MANAGER), _SPEC, data)
             return (*old.spec.targets, *(old.former.targets if old.former else ())) if old else ()
 
         return retry_on_conflict(attempt, statuses=(409,))
 
-    def note(self, last: LastPass) -> None:
+    def note(self, record: Record, report: Report) -> tuple[str, ...]:
+        """A pass of Pulumi's, in the ledger and the status. Returns warnings."""
+        last, earlier = LastPass.of(report, "pulumi", report.all_failures()), self.records.find_last_pass(self.name)
+        with contextlib.suppress(ClusterError):
+            if self._find(self.name + ledgers.SUFFIX) is None:
+                self._create_ledger()
+        rates = rates_after(report.steps, record.spec.owner)
+        last, warnings = Ledgers(self.records).count(record, report, rates, last, earlier, opens=True)
         if not self.records.note(self.name, last):
             self._create_status()
             self.records.note(self.name, last)
+        return warnings
 
-    def withdraw(self) -> tuple[Target, ...] | None:
+    def withdraw(self, now: datetime) -> tuple[Target, ...] | None:
         old = self._read(raw := self._find(self.name))
+        # A ledger that stays open shows the rest of its time as unknown, which holds no destroy up.
+        with contextlib.suppress(ClusterError, LedgerError):
+            if raw:
+                Ledgers(self.records).close(self.name, now, self.records.find_last_pass(self.name))
         for name in (self.name + SUFFIX, self.name) if raw or self._find(self.name + SUFFIX) else ():
             try:
                 self._client.delete(self.records.path(name))
@@ -85,13 +106,19 @@ class Publisher:
         return None
 
     def _create_status(self) -> None:
+        self._create_if_missing(self.name + SUFFIX, _STATUS)
+
+    def _create_ledger(self) -> None:
+        self._create_if_missing(self.name + ledgers.SUFFIX, _LEDGER)
+
+    def _create_if_missing(self, name: str, label: _Label) -> None:
         try:
-            self._create(self.name + SUFFIX, "status", {})
+            self._create(name, label, {})
         except RefusedError as error:
             if error.status != 409:
                 raise
 
-    def _create(self, name: str, part: str, data: Json) -> None:
+    def _create(self, name: str, part: _Label, data: Json) -> None:
         body = {"metadata": {"name": name, "labels": _labels(part)}, "data": data}
         try:
             reply = self._client.create(self.records.path(), body)
@@ -120,14 +147,14 @@ class Publisher:
                     f'`kubectl create namespace {name}`, or name one that exists, as in publish="platform".'
                 ) from None
 
-    def _check(self, reply: Json, part: str, data: Json) -> None:
+    def _check(self, reply: Json, part: _Label, data: Json) -> None:
         metadata = reply["metadata"]
         if "deletionTimestamp" in metadata:
             raise ClusterError(f"the ConfigMap {metadata['name']} is being deleted. Remove its finalizers.")
-        if (metadata.get("labels") or {}).get(LABEL) != part or not data.items() <= (reply.get("data") or {}).items():
+        if (metadata.get("labels") or {}).get(part[0]) != part[1] or not data.items() <= (reply.get("data") or {}).items():
             raise ClusterError(
                 f"the API server did not keep what was written to the ConfigMap {metadata['name']}. Have mutating "
-                f"admission webhooks and policies leave its data and its label {LABEL} alone."
+                f"admission webhooks and policies leave its data and its label {part[0]} alone."
             )
 
 
@@ -135,10 +162,10 @@ def publisher_of(cluster: Cluster, namespace: str, owner: str) -> Publisher:
     return Publisher(Records(cluster, namespace), record_name(owner))
 
 
-def withdraw(cluster: Cluster, namespace: str, owner: str) -> tuple[Target, ...] | None:
+def withdraw(cluster: Cluster, namespace: str, owner: str, now: datetime) -> tuple[Target, ...] | None:
     """Remove a scaler's record. If there was one, returns its targets."""
     try:
-        return publisher_of(cluster, namespace, owner).withdraw()
+        return publisher_of(cluster, namespace, owner).withdraw(now)
     except ClusterError as error:
         raise ClusterError(explained(f"cannot remove its record from the namespace {namespace}", error)) from None
 
@@ -168,5 +195,5 @@ def _former(old: Record | None, new: Record) -> Former | None:
     return Former((*dropped, *earlier), now + _HAND_OVER)
 
 
-def _labels(part: str) -> dict[str, str]:
-    return {"app.kubernetes.io/managed-by": FIELD_MANAGER, LABEL: part}
+def _labels(part: _Label) -> dict[str, str]:
+    return {"app.kubernetes.io/managed-by": FIELD_MANAGER, part[0]: part[1]}

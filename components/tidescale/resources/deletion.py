@@ -79,7 +79,7 @@ def _release(props: Props, owner: str, history: History, since: float) -> None:
 
     if namespace := _record_to_remove(scaler, writer.cluster):
         try:
-            followed = withdraw(writer.cluster, namespace, owner) or ()
+            followed = withdraw(writer.cluster, namespace, owner, now()) or ()
         except ClusterError as error:
             # A runner would take back whatever was released.
             if not may_abandon(props):

@@ -13,7 +13,7 @@ from tidescale.plan.target import scopes
 from tidescale.published.last_pass import LastPass
 from tidescale.published.publisher import explained, publisher_of, withdraw
 from tidescale.published.record import Record
-from tidescale.resources.provider_process import ENGINE
+from tidescale.resources.provider_process import ENGINE, now
 from tidescale.stack import outputs, state
 from tidescale.stack.state import Props
 
@@ -33,7 +33,7 @@ def with_record(scaler: StoredScaler, props: Props, olds: Props, mode: Mode, sin
     if earlier not in (None, namespace) and earlier:
         changes.append(f"{'removed' if mode is Mode.APPLY else 'would remove'} its record from the namespace {earlier}")
         try:
-            replaced = withdraw(cluster, earlier, owner) if mode is Mode.APPLY else None
+            replaced = withdraw(cluster, earlier, owner, now()) if mode is Mode.APPLY else None
         except ClusterError as error:
             changes, failures = [], [str(error)]
     try:
@@ -55,7 +55,7 @@ def with_record(scaler: StoredScaler, props: Props, olds: Props, mode: Mode, sin
         try:
             if settled != record.spec.declared:
                 publisher.publish(replace(record, spec=replace(record.spec, declared=settled)))
-            publisher.note(LastPass.of(report, "pulumi", report.all_failures()))
+            report = replace(report, warnings=(*report.warnings, *publisher.note(record, report)))
         except ClusterError as error:
             failures.append(explained(f"cannot keep its record in the namespace {namespace} up to date", error))
     return replace(report, failures=(*failures, *report.failures), published=tuple(changes))

@@ -1,4 +1,4 @@
-"""One HTML page that needs no script and asks for nothing from outside."""
+"""A timeline as one HTML page."""
 
 from collections.abc import Iterator, Sequence
 from importlib.resources import files
@@ -12,9 +12,9 @@ from tidescale.timeline import words
 from tidescale.timeline.grid import WeekGrid
 from tidescale.timeline.layout import Row, Timeline, within
 from tidescale.timeline.markup import Content, document, tag
+from tidescale.timeline.page_parts import figure, html_table, whole_page
 from tidescale.timeline.period import Day
 
-_POLICY = "default-src 'none'; style-src 'unsafe-inline'; img-src data:"
 _KEY = {
     "below": "below the original",
     "own": "original",
@@ -29,37 +29,23 @@ _KEY = {
 
 def page(timeline: Timeline) -> str:
     period, several = timeline.period, len(timeline.rows) > 1
-    head = tag(
-        "head",
-        tag("meta", charset="utf-8"),
-        tag("meta", name="viewport", content="width=device-width, initial-scale=1"),
-        tag("meta", http_equiv="Content-Security-Policy", content=_POLICY),
-        # Or a browser would ask the page's server for one.
-        tag("link", rel="icon", href="data:,"),
-        tag("title", f"{timeline.title}: tidescale timeline"),
-        tag("style", files(__package__).joinpath("page.css").read_text(encoding="utf-8")),
-    )
     grids = [WeekGrid(timeline, days).draw() for days in period.weeks()]
-    body = tag(
-        "body",
+    return whole_page(
+        f"{timeline.title}: tidescale timeline",
         tag("header", tag("h1", timeline.title), tag("p", words.extent(period))),
         tag("div.figures", _figures(timeline)),
         tag("div.grids", grids),
         _key(grids),
         tag("ul.notes", (tag("li", note) for note in words.notes(timeline))),
         (_edit(row, timeline) for row in timeline.rows),
-        [tag("h2", "Each scaler"), _table("table.numbers", words.each_scaler(timeline))] if several else None,
+        [tag("h2", "Each scaler"), html_table("table.numbers", words.each_scaler(timeline))] if several else None,
         tag("h2", "Changes"),
         tag("div.changes", (_changes(rows, timeline) for rows in timeline.by_schedule())),
         tag("footer", "Made by tidescale timeline. A change takes effect at the first pass after its time."),
     )
-    return document(tag("html", head, body, lang="en"))
 
 
 def _figures(timeline: Timeline) -> Iterator[Element]:
-    def figure(label: str, value: str, remark: str) -> Element:
-        return tag("div", tag("small", label), tag("strong", value), tag("small", remark))
-
     used, prices = timeline.totals.scheduled, timeline.prices
     changes = sum(len(row.spans) - 1 for row in timeline.rows)
     yield figure("Replica-hours", words.number(used.replicas), f"with {counted(changes, 'change')}")
@@ -85,14 +71,8 @@ def _edit(row: Row, timeline: Timeline) -> Content:
     return [
         tag("h2", "What the edit changes"),
         tag("p", words.edit_summary(row, row.against, zone)),
-        _table("table.list", words.differences(row.against, zone)) if row.against.differences else None,
+        html_table("table.list", words.differences(row.against, zone)) if row.against.differences else None,
     ]
-
-
-def _table(name: str, table: words.Table) -> Element:
-    heading = tag("tr", (tag("th", cell, scope="col") for cell in table[0]))
-    lines = (tag("tr", (tag("td", cell) for cell in line)) for line in table[1:])
-    return tag("div.wide", tag(name, tag("thead", heading), tag("tbody", lines)))
 
 
 def _changes(rows: Sequence[Row], timeline: Timeline) -> Element:

@@ -40,7 +40,7 @@ def stretch(start: datetime, end: datetime, zone: ZoneInfo) -> str:
 
 def extent(period: Period) -> str:
     first, last = period.days[0], period.days[-1]
-    if period.start == first.start:
+    if (period.start, period.end) == (first.start, last.end):
         ends = [f"{day(one.date)} {one.date.year}" for one in dict.fromkeys((first, last))]
     else:
         ends = [moment(one, period.zone, year=True) for one in (period.start, period.end)]

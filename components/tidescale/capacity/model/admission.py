@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 from tidescale.capacity.model import limit_ranges, quota
 from tidescale.capacity.model.objects import Footprint, PriorityClass, RuntimeClass
-from tidescale.capacity.model.quantity import spelt
+from tidescale.plan.quantity import spelt
 from tidescale.capacity.model.rules import Labels, Toleration
 from tidescale.capacity.model.sharing import FrozenMap
 from tidescale.capacity.model.sizes import Sizes

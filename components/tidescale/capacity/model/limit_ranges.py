@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterator, Mapping, Sequence
 
 from tidescale.capacity.model.objects import Limit, LimitRange
-from tidescale.capacity.model.quantity import spelt
+from tidescale.plan.quantity import spelt
 from tidescale.capacity.model.sharing import FrozenMap
 from tidescale.capacity.model.sizes import Sizes
 

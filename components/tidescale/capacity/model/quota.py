@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Mapping
 
 from tidescale.capacity.model.objects import Footprint, Quota, QuotaScope, Traits
-from tidescale.capacity.model.quantity import spelt
+from tidescale.plan.quantity import spelt
 from tidescale.capacity.model.sharing import FrozenMap, shared
 from tidescale.capacity.model.sizes import Sizes, whole
 from tidescale.capacity.model.snapshot import Snapshot

@@ -3,7 +3,7 @@ from fractions import Fraction
 import pytest
 
 from tidescale.capacity import parse_quantity
-from tidescale.capacity.model.quantity import spelt, thousandths
+from tidescale.plan.quantity import spelt, thousandths
 from tidescale.errors import InputError
 
 SPELLINGS = [
