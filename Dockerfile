@@ -2,7 +2,7 @@
 FROM python:3.11-slim
 COPY pyproject.toml README.md LICENSE /source/
 COPY components /source/components
-RUN pip install --no-cache-dir /source && rm -r /source
+RUN pip install --no-cache-dir '/source[notify]' && rm -r /source
 USER 65532:65532
 ENTRYPOINT ["tidescale"]
 CMD ["watch", "--published"]

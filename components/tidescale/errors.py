@@ -22,8 +22,12 @@ class TidescaleError(Exception):
         return error
 
     def __str__(self) -> str:
-        # A message may pass on what a library or Pulumi says of a proxy, a server or a backend.
-        return re.sub(r"(?<=://)[^/\s]*@", "***@", super().__str__())
+        return without_passwords(super().__str__())
+
+
+def without_passwords(text: str) -> str:
+    """A message may pass on what a library or Pulumi says of a proxy, a server or a backend."""
+    return re.sub(r"(?<=://)[^/\s]*@", "***@", text)
 
 
 @functools.cache

@@ -2,7 +2,6 @@
 
 import json
 import os
-from tidescale.schedule.clock import read_clock
 import uuid
 from datetime import timedelta
 
@@ -11,6 +10,7 @@ from tidescale import Rule, Schedule, Target
 from tidescale.plan.spec import ScalerSpec
 from tidescale.published.publisher import publisher_of, withdraw
 from tidescale.published.record import Record
+from tidescale.schedule.clock import read_clock
 
 OFFICE = Schedule(
     timezone="UTC", default=0, rules=[Rule(name="office", start="07:30", end="19:00", replicas="original")]

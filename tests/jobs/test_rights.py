@@ -28,7 +28,7 @@ from tidescale.resources.capacity import with_capacity
 from tidescale.sandbox import Sandbox
 from tidescale.stack import state
 from tidescale.watcher.cached_reader import CachedReader
-from tidescale.watcher.cluster_watcher import find_writes
+from tidescale.watcher.cluster_watcher import look_at
 
 RBAC = "/apis/rbac.authorization.k8s.io/v1"
 HOLD = "tidescale/hold-until"
@@ -338,7 +338,7 @@ def headless_set(night, glob=""):
 @contextmanager
 def watching(night):
     with closing(CachedReader(Engine().connect(ClusterRef(night.connection)), lambda *_: None)) as cluster:
-        assert find_writes(cluster, [night.scaler], datetime.now(UTC)).writes
+        assert look_at(cluster, [night.scaler], datetime.now(UTC))[0].writes
         yield
 
 

@@ -3,8 +3,8 @@ from fractions import Fraction
 import pytest
 
 from tidescale.capacity import parse_quantity
-from tidescale.plan.quantity import spelt, thousandths
 from tidescale.errors import InputError
+from tidescale.plan.quantity import spelt, thousandths
 
 SPELLINGS = [
     *("1", "+1", "1.", ".5", "0.1", "100m", "0.1m", "1100000u", "5n", "1k", "1.5M", "2G", "3T", "1P", "1E"),

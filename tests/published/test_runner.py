@@ -1,5 +1,6 @@
 """`Runner`. The sandbox runs no container, so its command is run here, under its own account's token."""
 
+import base64
 import signal
 from datetime import timedelta
 
@@ -7,6 +8,7 @@ import pytest
 
 from tests.harness.accounts import allowed, as_in_a_pod
 from tests.harness.namespace import eventually
+from tests.harness.receiver import SECRET, Receiver
 from tests.harness.stack import NIGHT, NOON, real_writes
 from tests.published.test_publishing import tidescale
 from tests.watcher.watch_process import Watching
@@ -19,7 +21,7 @@ PROGRAM = """
 from tidescale import Runner
 targets = [Target(namespace=name, name="*") for name in {namespaces!r}]
 staging = ScheduledScaler("staging", schedule=by_day("original", {night}), targets=targets, publish={records!r})
-Runner("Night Shift", scalers=[staging], image="registry.example/tidescale:1")
+Runner("Night Shift", scalers=[staging], image="example/tidescale:1", notify_secret="pager", notify_changes=True)
 """
 SCALERS = """
 from tidescale import Runner
@@ -36,6 +38,11 @@ class Pod(Watching):
         command = [word.replace(f"0.0.0.0:{PORT}", "127.0.0.1:0") for word in container["command"]]
         assert "127.0.0.1:0" in command
         env = as_in_a_pod(published.sandbox, published.name, account, mounts)
+        for one in container["env"]:
+            if source := one.get("valueFrom", {}).get("secretKeyRef"):
+                secret = published.sandbox.api.get(f"/api/v1/namespaces/{published.name}/secrets/{source['name']}")
+                one["value"] = base64.b64decode(secret["data"][source["key"]]).decode()
+            env[one["name"]] = one["value"]
         self._start(command, env | {"PATH": path, "TIDESCALE_NOW": NIGHT}, mounts)
 
 
@@ -60,8 +67,10 @@ def test_a_runner_follows_each_pulumi_up_under_its_own_roles(published, stack, n
     declared = the_runner(published)["metadata"]["generation"]
     stack.preview("--expect-no-changes")
 
-    with Pod(published, stack.env["PATH"], tmp_path / "mounts") as pod:
-        eventually(lambda: namespace.counts() == {"web": 0})
+    home.kubectl("create", "secret", "generic", "pager", f"--from-literal=TIDESCALE_NOTIFY={(pager := Receiver()).url}")
+    with pager, Pod(published, stack.env["PATH"], tmp_path / "mounts") as pod:
+        assert "3 -> 0" in pager.until("scaled 1 workload")
+        assert (namespace.counts(), SECRET in stack.export()) == ({"web": 0}, False)
         assert pod.health()[0] == 200
         assert [one.uri for one in sandbox.audit(pod.user) if one.code == 403] == []
         [record] = published.contents("spec")
@@ -129,6 +138,7 @@ def test_runners_with_long_names_that_end_differently_do_not_collide(stack):
         ('Runner("r", scalers=[scaler("a", True), scaler("b", "b")], image="i")', "published in tidescale and in b"),
         ('Runner("r", scalers=["a"], image="i")', "must be a list of one or more tidescale components"),
         ('Runner("r", scalers=[scaler("a", True)], image=" ")', "is not an image"),
+        ('Runner("r", scalers=[scaler("a", True)], image="i", notify_secret="json://a/b")', "the name of a Secret"),
     ],
 )
 def test_a_runner_that_could_not_work_is_refused_in_its_preview(stack, line, said):

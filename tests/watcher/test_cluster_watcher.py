@@ -15,11 +15,13 @@ from tidescale.kube.connection import ClusterRef
 from tidescale.kube.errors import StaleError
 from tidescale.kube.identity import Identity
 from tidescale.kube.writer import ClusterWriter
+from tidescale.notify.settings import Settings
 from tidescale.plan.workload import ListScope
 from tidescale.stack import state
 from tidescale.watcher import cached_reader, cluster_watcher
 from tidescale.watcher.cached_reader import CachedReader
-from tidescale.watcher.cluster_watcher import ClusterWatcher, find_writes
+from tidescale.watcher.cluster_watcher import ClusterWatcher, look_at
+from tidescale.watcher.findings import read_findings
 
 HOLD = "tidescale/hold-until"
 SOON, LATER = datetime(2100, 1, 1, tzinfo=UTC), datetime(2100, 1, 2, tzinfo=UTC)
@@ -51,7 +53,7 @@ class Scene:
 
     def look(self, now=None):
         self.changed.clear()
-        return find_writes(self.cluster, [self.scaler], now or datetime.now(UTC))
+        return read_findings(look_at(self.cluster, [self.scaler], now or datetime.now(UTC)))
 
     def writes(self, now=None):
         return {key.name.rpartition("/")[2] for key in self.look(now).writes}
@@ -174,7 +176,7 @@ def test_another_cluster_than_the_recorded_one_is_not_watched(scene):
     scene.deploy()
     updates = []
     home = ClusterRef(scene.watcher.connection, Identity("https://recorded.invalid", "another-uid"))
-    with closing(ClusterWatcher(home, [scene.scaler], 900, updates.append)):
+    with closing(ClusterWatcher(home, [scene.scaler], 900, updates.append, Settings())):
         assert "is not the one that this stack recorded" in eventually(lambda: updates)[0].problem
     assert not scene.watcher.requests("list")
 
@@ -187,7 +189,11 @@ def test_an_early_refusal_is_soon_forgotten_and_a_missing_right_to_watch_is_told
     updates = []
     with closing(
         ClusterWatcher(
-            ClusterRef(scene.watcher.connection, scene.cluster.identity), [scene.scaler], 900, updates.append
+            ClusterRef(scene.watcher.connection, scene.cluster.identity),
+            [scene.scaler],
+            900,
+            updates.append,
+            Settings(),
         )
     ):
         assert not eventually(lambda: updates)[0].findings.writes

@@ -12,6 +12,8 @@ from tidescale.cli import options, records_options
 from tidescale.cli.terminal import show
 
 if TYPE_CHECKING:
+    from tidescale.kube.cluster import Cluster
+    from tidescale.notify.one_run import Run
     from tidescale.published.direct_pass import Outcome
 
 
@@ -30,6 +32,13 @@ def add_to(commands: "argparse._SubParsersAction[argparse.ArgumentParser]") -> N
 
 
 def run(args: argparse.Namespace) -> int:
+    from tidescale.notify.one_run import told
+
+    with told("`tidescale apply`", writes=not args.dry_run) as news:
+        return _run(args, news)
+
+
+def _run(args: argparse.Namespace, news: "Run") -> int:
     from tidescale.engine.engine import Engine
     from tidescale.kube.worker_pool import in_background
     from tidescale.published.batch import Batch, split_orders
@@ -40,6 +49,7 @@ def run(args: argparse.Namespace) -> int:
 
     now, engine, stopping = options.now(), Engine(), threading.Event()
     records = records_options.chosen_records(args, engine)
+    news.sender += f", for the cluster at {records.cluster.client.server}"
     listing = records.read()
     errors = records.errors_in(listing)
     engine = engine.knowing(map(records.stored, listing.records), now)
@@ -58,6 +68,8 @@ def run(args: argparse.Namespace) -> int:
         outcomes = [future.result() for future in [in_background(one) for one in passes]]
     if stopping.is_set():
         errors.append("it was stopped before every pass had ended. Run it again.")
+    if news.is_heard:
+        _gather(news, outcomes, errors, records.cluster)
 
     if args.json:
         where = {"context": records.cluster.context, "server": records.cluster.client.server}
@@ -73,6 +85,16 @@ def run(args: argparse.Namespace) -> int:
             show((f"error: tidescale {outcome.record.spec.name}: {text}" for text in failures), sys.stderr)
         show((f"error: {text}" for text in errors), sys.stderr)
     return 1 if errors or any(outcome.failures for outcome in outcomes) else 0
+
+
+def _gather(news: "Run", outcomes: "list[Outcome]", errors: list[str], cluster: "Cluster") -> None:
+    from tidescale.notify.news import Outages, changes_of, failure, failures_of
+
+    news.problems += map(failure, errors)
+    for outcome in outcomes:
+        news.problems += failures_of(outcome.record.spec.name, outcome.steps, outcome.failures)
+        news.problems += Outages().of(outcome.reports[-1], cluster) if outcome.reports else ()
+        news.changes += (change for report in outcome.reports for change in changes_of(report))
 
 
 def _as_json(outcome: "Outcome") -> dict[str, Any]:

@@ -3,6 +3,7 @@
 import argparse
 import functools
 import json
+import os
 import re
 import sys
 from datetime import timedelta
@@ -78,14 +79,22 @@ def run(args: argparse.Namespace, parser: argparse.ArgumentParser) -> int:
     for option, systems in _SYSTEMS_OF.items():
         if getattr(args, option) and args.system not in systems:
             return refuse(parser, f"--{option} does not go with --{args.system}, only with --{' or --'.join(systems)}")
-    with options.in_project(args):
-        if args.system == "run":
-            from tidescale.jobs.refresh import refresh_scalers
-
-            refresh_scalers(args.stack, args.lock_wait)
-        else:
+    if args.system == "run":
+        _refresh(args)
+    else:
+        with options.in_project(args):
             _print(args)
     return 0
+
+
+def _refresh(args: argparse.Namespace) -> None:
+    from tidescale.jobs.refresh import refresh_scalers
+    from tidescale.notify.one_run import told
+    from tidescale.resources.consent import only_observes
+
+    sender = f"`tidescale job --run`, for the stack {args.stack}" if args.stack else "`tidescale job --run`"
+    with told(sender, writes=not only_observes(os.environ)) as news, options.in_project(args):
+        refresh_scalers(args.stack, args.lock_wait, news)
 
 
 def refuse(parser: argparse.ArgumentParser, message: str) -> int:

@@ -74,7 +74,9 @@ def run(args: argparse.Namespace) -> int:
         if one.spec.owner not in counted and not errors and _is_chosen(one.spec.name, one.spec.owner, args.scaler)
     ]
     if not accounts:
-        nothing = f"the namespace {records.namespace} has no ledgers. Savings are counted for scalers with publish=True."
+        nothing = (
+            f"the namespace {records.namespace} has no ledgers. Savings are counted for scalers with publish=True."
+        )
         raise InputError(" ".join([*errors, *warnings]) or nothing)
     accounts = _chosen(accounts, args.scaler)
     zone = chart_options.zone(args.timezone or Counter(one.ledger.timezone for one in accounts).most_common(1)[0][0])
@@ -85,11 +87,15 @@ def run(args: argparse.Namespace) -> int:
     except ValueError as error:
         raise ledgers.garbled(record_name(str(error))) from None
     names = sorted({account.ledger.name for account in accounts})
-    _print(args, statement, f"Savings of {names[0] if len(names) == 1 else f'{len(names):,} scalers'}", warnings, errors)
+    _print(
+        args, statement, f"Savings of {names[0] if len(names) == 1 else f'{len(names):,} scalers'}", warnings, errors
+    )
     return 1 if errors else 0
 
 
-def _print(args: argparse.Namespace, statement: "Statement", title: str, warnings: list[str], errors: list[str]) -> None:
+def _print(
+    args: argparse.Namespace, statement: "Statement", title: str, warnings: list[str], errors: list[str]
+) -> None:
     from tidescale.savings import tables
     from tidescale.savings.page import page
     from tidescale.timeline.words import extent

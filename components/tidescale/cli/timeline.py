@@ -3,14 +3,11 @@
 import argparse
 import functools
 import json
-import math
-import os
 import sys
 from collections import Counter
 from collections.abc import Callable, Sequence
 from datetime import datetime
 from fnmatch import fnmatchcase
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 from tidescale.cli import chart_options, options, records_options
@@ -18,8 +15,6 @@ from tidescale.cli.terminal import show
 from tidescale.errors import InputError, TidescaleError
 
 if TYPE_CHECKING:
-    from zoneinfo import ZoneInfo
-
     from tidescale.engine.stored import StoredScaler
     from tidescale.timeline.layout import Series
     from tidescale.timeline.period import Period
@@ -82,7 +77,6 @@ def run(parser: argparse.ArgumentParser, args: argparse.Namespace) -> int:
     from tidescale.timeline.data import to_json
     from tidescale.timeline.layout import Timeline, lay_out
     from tidescale.timeline.page import page
-    from tidescale.timeline.totals import Prices
 
     chart_options.check_replaceable(args.html)
     now = options.now()

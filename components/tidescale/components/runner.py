@@ -4,6 +4,7 @@ import functools
 import hashlib
 import re
 from collections.abc import Sequence
+from datetime import timedelta
 from typing import Any
 
 import pulumi
@@ -18,12 +19,13 @@ from tidescale.components.resource_targets import with_their_provider
 from tidescale.components.runner_rights import rules_of
 from tidescale.components.scaled import Scaled
 from tidescale.errors import InputError
-from tidescale.inputs import shown
-from tidescale.jobs.runner import runner_spec
+from tidescale.inputs import DNS_NAME, shown
+from tidescale.jobs.runner import notifying_env, runner_spec
 from tidescale.plan.selector import EVERYTHING
 from tidescale.plan.user_overrides import EXCLUDE
 from tidescale.published.runners import LABELS
 from tidescale.resources import pulumi_internals as sdk
+from tidescale.schedule.durations import format_duration, parse_duration
 
 
 class Runner(pulumi.ComponentResource):
@@ -35,6 +37,10 @@ class Runner(pulumi.ComponentResource):
     :param scalers: Components with `publish`, all on one cluster and with their records in one namespace.
     :param image: One that is built from the Dockerfile of this version of tidescale.
     :param image_pull_secret: The name of a Secret in the namespace of the records, for a private registry.
+    :param notify_secret: The name of a Secret there whose key `TIDESCALE_NOTIFY` has Apprise URLs. They are told of
+        failures.
+    :param notify_changes: Also tell them of each change.
+    :param notify_before_sleep: Also warn them so long before a sleep, such as "15m".
     """
 
     deployment: apps.Deployment
@@ -47,10 +53,14 @@ class Runner(pulumi.ComponentResource):
         scalers: Sequence[Scaled],
         image: pulumi.Input[str],
         image_pull_secret: pulumi.Input[str] | None = None,
+        notify_secret: pulumi.Input[str] | None = None,
+        notify_changes: pulumi.Input[bool] = False,
+        notify_before_sleep: pulumi.Input[str | timedelta] | None = None,
         opts: pulumi.ResourceOptions | None = None,
     ) -> None:
         scalers = _read_scalers(name, scalers)
         image = checked(functools.partial(_read_image, name), image)
+        env = checked(functools.partial(_read_notifying, name), notify_secret, notify_changes, notify_before_sleep)
         namespace = checked(
             functools.partial(_one_namespace, name, [one._name_of_scaler for one in scalers]),
             *(one._published_in for one in scalers),
@@ -77,7 +87,7 @@ class Runner(pulumi.ComponentResource):
         known: pulumi.Output[str] = pulumi.Output.from_input(namespace)
         bindings: pulumi.Output[list[pulumi.Resource]] = known.apply(bind)
         spec: Any = runner_spec(
-            account.metadata.name, image, image_pull_secret, namespace, [one.owner for one in scalers]
+            account.metadata.name, image, image_pull_secret, namespace, [one.owner for one in scalers], env
         )
         # A scaler that put its own runner to sleep would never wake anything again.
         metadata = {"namespace": namespace, "labels": {**LABELS, EXCLUDE: "true"}, "annotations": NO_WAITING}
@@ -124,6 +134,26 @@ def _read_image(name: str, known: Sequence[Any]) -> str:
             "it, and give its name."
         )
     return image.strip()
+
+
+def _read_notifying(name: str, known: Sequence[Any]) -> list[dict[str, Any]] | None:
+    (secret, changes, before_sleep), lead = known, f"the runner {name!r}"
+    if not isinstance(changes, bool):
+        raise InputError(f"{lead}: notify_changes: {shown(changes)} is not True or False.")
+    if secret is None:
+        if changes or before_sleep is not None:
+            raise InputError(f"{lead} has nobody to tell. Give it notify_secret.")
+        return None
+    if not isinstance(secret, str) or not DNS_NAME.fullmatch(secret.strip()):
+        # Not quoted, since it may be the URL itself.
+        raise InputError(
+            f"{lead}: notify_secret: must be the name of a Secret, whose key TIDESCALE_NOTIFY has the URLs."
+        )
+    try:
+        length = None if before_sleep is None else format_duration(parse_duration(before_sleep))
+    except InputError as error:
+        raise InputError(f"{lead}: notify_before_sleep: {error}") from None
+    return notifying_env(secret.strip(), changes, length)
 
 
 def _one_namespace(name: str, scalers: Sequence[str], namespaces: Sequence[Any]) -> str:

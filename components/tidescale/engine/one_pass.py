@@ -58,6 +58,8 @@ class Pass:
         report = Report(
             scaler, writer is not None, tuple(steps), warnings, failures, remembered, tuple(resized.changes)
         )
+        if seen.unlisted and failures:
+            report = replace(report, is_partial=True)
         if refusals := tuple(str(error) for error in kind_errors if isinstance(error, NeverSleepsError)):
             report = replace(report, refusals=refusals)
         return _with_events(writer, report) if writer and scaler.events else report

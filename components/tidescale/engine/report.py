@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 
 from tidescale.balancer.status import Status
 from tidescale.engine.stored import History
@@ -44,6 +44,9 @@ class Report:
     refusals: tuple[str, ...] = ()
     """Those of `failures` that are about a kind which never sleeps."""
 
+    is_partial: bool = False
+    """Whether workloads may be missing from it, because a list failed."""
+
     published: tuple[str, ...] = ()
     """The changes to its record."""
     wall_clock: datetime = field(default_factory=lambda: datetime.now(UTC), compare=False)
@@ -80,9 +83,9 @@ class Report:
         """What no pass can do for this schedule and these targets, now or later."""
         return [*self.refusals, *grouped(self.steps, lambda step: step.refusal)]
 
-    def all_warnings(self) -> list[str]:
+    def all_warnings(self, outages: bool = True) -> list[str]:
         of_steps = [*grouped(self.steps, lambda step: step.warning), *grouped(self.steps, _stall)]
-        of_steps += grouped(self.steps, self._outage)
+        of_steps += grouped(self.steps, self._outage) if outages else ()
         of_steps += grouped(self.steps, _later_refusal)
         if self.scaler.lets_teams_choose:
             of_steps += grouped(self.steps, _bad_choice)
@@ -90,16 +93,23 @@ class Report:
             of_steps += grouped(self.steps, _exposure)
         return [*self.warnings, *of_steps, *self._of_capacity(fails=False)]
 
-    def _outage(self, step: Step) -> str | None:
+    def outages(self) -> list[tuple[Step, timedelta]]:
+        """The workloads that have lacked their pods for longer than `ready_timeout`, and for how long."""
+        return [(step, lasted) for step in self.steps if (lasted := self._down_for(step))]
+
+    def _down_for(self, step: Step) -> timedelta | None:
         lasted = None if step.failure else down_for(step, self.wall_clock)
-        return about_outage(step.workload, lasted) if lasted and lasted > self.scaler.ready_timeout else None
+        return lasted if lasted and lasted > self.scaler.ready_timeout else None
+
+    def _outage(self, step: Step) -> str | None:
+        return about_outage(step.workload, lasted) if (lasted := self._down_for(step)) else None
 
     def _of_capacity(self, fails: bool) -> list[str]:
         return [self.capacity.text] if self.capacity and self.capacity.fails == fails else []
 
     def lines(self) -> Iterator[str]:
         """Failures are among them only if the pass merely observed; otherwise the caller fails with them."""
-        yield f"tidescale {self.scaler.name}: {self._due()}; {self._outcome()}{self._tag}"
+        yield f"tidescale {self.scaler.name}: {self.summary}"
         yield from (f"  {change}" for change in self.published)
         for step in self.steps:
             if line := self.change(step):
@@ -113,6 +123,10 @@ class Report:
         warnings = self.all_warnings()
         for warning in warnings if self.applied else [*warnings, *self.all_failures()]:
             yield f"warning: tidescale {self.scaler.name}: {warning}{self._tag}"
+
+    @property
+    def summary(self) -> str:
+        return f"{self._due()}; {self._outcome()}{self._tag}"
 
     @property
     def _tag(self) -> str:

@@ -52,7 +52,8 @@ spec:
               command: {sequence(map(container_word, job.command))}
               envFrom:
                 # YOUR SECRETS: PULUMI_ACCESS_TOKEN for Pulumi Cloud, or else PULUMI_BACKEND_URL; and
-                # PULUMI_CONFIG_PASSPHRASE, if the stack has one.
+                # PULUMI_CONFIG_PASSPHRASE, if the stack has one. Optional: TIDESCALE_NOTIFY, with Apprise URLs that are
+                # told of failures. The image then needs tidescale[notify].
                 # YOUR CLOUD LOGIN, for a state bucket or a key service: add its variables to this Secret, or bind a
                 # workload identity to the ServiceAccount.
                 - secretRef:

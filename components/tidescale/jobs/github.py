@@ -62,6 +62,8 @@ jobs:
           PULUMI_ACCESS_TOKEN: ${{{{ secrets.PULUMI_ACCESS_TOKEN }}}}
           PULUMI_BACKEND_URL: ${{{{ secrets.PULUMI_BACKEND_URL }}}}
           PULUMI_CONFIG_PASSPHRASE: ${{{{ secrets.PULUMI_CONFIG_PASSPHRASE }}}}
+          # Optional: Apprise URLs that are told of failures. The project's requirements then need tidescale[notify].
+          TIDESCALE_NOTIFY: ${{{{ secrets.TIDESCALE_NOTIFY }}}}
           PULUMI_DISABLE_AUTOMATIC_PLUGIN_ACQUISITION: "true"  # the scalers need no plugin
           TIDESCALE_CORRELATION_ID: github-${{{{ github.run_id }}}}
 """

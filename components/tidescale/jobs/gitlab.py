@@ -25,7 +25,8 @@ def pipeline(job: Job, image: str | None = None) -> Written:
 # A schedule also starts the project's other jobs, unless their rules begin with {{if: $TIDESCALE_JOB, when: never}}.
 #
 # YOUR SECRETS: as masked CI/CD variables, PULUMI_ACCESS_TOKEN for Pulumi Cloud, or else PULUMI_BACKEND_URL; and
-# PULUMI_CONFIG_PASSPHRASE, if the stack has one.
+# PULUMI_CONFIG_PASSPHRASE, if the stack has one. Optional: TIDESCALE_NOTIFY, with Apprise URLs that are told of
+# failures. The project's requirements then need tidescale[notify].
 {scalar(job.name)}:
   rules:
     - if: '$TIDESCALE_JOB == "{job.name}"'

@@ -20,8 +20,8 @@ from tidescale.plan.selector import EVERYTHING
 from tidescale.plan.spec import ScalerSpec
 from tidescale.plan.target import Target, lists_namespaces, literal_namespace, names_one, reaches
 from tidescale.plan.workload import HPA, SCALED_OBJECT, ListScope
-from tidescale.published.last_pass import SUFFIX
 from tidescale.published import ledgers
+from tidescale.published.last_pass import SUFFIX
 from tidescale.published.record import record_name
 
 _AT_ONCE = "Lets `tidescale watch` see a change at once. Without it, it polls."

@@ -52,10 +52,15 @@ def last_rescale(workload: Workload) -> Rescale | None:
 
 def with_rescale_noted(step: Step, now: datetime) -> Step:
     """In the note of the hold that the step sets."""
-    rescale = Rescale(now.replace(microsecond=0), step.workload.replicas) if step.change else last_rescale(step.workload)
+    rescale = (
+        Rescale(now.replace(microsecond=0), step.workload.replicas) if step.change else last_rescale(step.workload)
+    )
     if HOLD_NOTE not in step.annotate or rescale is None:
         return step
-    note = json.loads(step.annotate[HOLD_NOTE]) | {"scaled_at": format_instant(rescale.at), "scaled_from": rescale.before}
+    note = json.loads(step.annotate[HOLD_NOTE]) | {
+        "scaled_at": format_instant(rescale.at),
+        "scaled_from": rescale.before,
+    }
     return _mark(step, {}, {HOLD_NOTE: json.dumps(note, ensure_ascii=False)})
 
 

@@ -10,7 +10,14 @@ from enum import StrEnum
 from tidescale.plan.alarms import roughly
 from tidescale.plan.autoscaling import effective, is_paused_by_another, only_raised
 from tidescale.plan.deadline import read_deadline
-from tidescale.plan.holds import ended_keep_awakes, keep_awake_keys, with_hold, with_rescale_noted, without_hold, without_keep_awake
+from tidescale.plan.holds import (
+    ended_keep_awakes,
+    keep_awake_keys,
+    with_hold,
+    with_rescale_noted,
+    without_hold,
+    without_keep_awake,
+)
 from tidescale.plan.labels import DECLARED_BY, OWNER, STATE_LABELS, UNTIL, StateLabels, read_order
 from tidescale.plan.missed_runs import with_missed_runs
 from tidescale.plan.sizing import released, sized

@@ -186,7 +186,7 @@ class Workload(_Labelled):
     ownership: Ownership = field(default_factory=Ownership)
     pod_labels: Mapping[str, str] = field(default_factory=dict)
     """Empty for a CronJob, which serves nothing."""
-    requests: Requests = Requests()  # noqa: RUF009, as it is a tuple
+    requests: Requests = Requests()
     duty: str | None = None
     """Why the cluster itself depends on it, as in "it serves the webhook x"."""
     inert: str | None = None

@@ -64,7 +64,9 @@ def read_last_pass(raw: Json) -> LastPass | None:
     """None if it cannot be read. No count depends on it, and the next pass writes it again."""
     try:
         fields = json.loads(raw["data"][KEY])
-        next_change, uncounted = (fields.get(key) and parse_instant(fields[key]) for key in ("next_change", "uncounted_since"))
+        next_change, uncounted = (
+            fields.get(key) and parse_instant(fields[key]) for key in ("next_change", "uncounted_since")
+        )
         failures = tuple(map(str, fields["failures"]))
         at, by = parse_instant(fields["last_applied"]), str(fields["by"])
         return LastPass(at, by, next_change or None, failures, fields.get("rates"), uncounted or None)

@@ -33,7 +33,13 @@ class Ledgers:
     records: Records
 
     def count(
-        self, record: Record, report: Report, rates: Rates, last: LastPass, earlier: LastPass | None, opens: bool = False
+        self,
+        record: Record,
+        report: Report,
+        rates: Rates,
+        last: LastPass,
+        earlier: LastPass | None,
+        opens: bool = False,
     ) -> tuple[LastPass, tuple[str, ...]]:
         """Enter a pass that has left those rates. Returns its status, which tells how far the ledger is right; and
         warnings, since no count depends on a ledger. Only a pass that `opens` may go on with one that was closed.
@@ -145,7 +151,7 @@ def _missed_from(ledger: Ledger, last: LastPass | None) -> int | None:
 
 def _with_unseen(report: Report, rates: Rates, then: Rates) -> Rates:
     """A namespace that a failed pass could not list is most likely as it was."""
-    if not report.failures:
+    if not report.is_partial:
         return rates
     seen = {step.workload.namespace for step in report.steps}
     return {**{namespace: rate for namespace, rate in then.items() if namespace not in seen}, **rates}

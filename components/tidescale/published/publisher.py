@@ -6,9 +6,6 @@ from datetime import UTC, datetime, timedelta
 from typing import TYPE_CHECKING
 
 from tidescale.engine.report import Report
-from tidescale.published import ledgers
-from tidescale.published.ledgers import LedgerError, Ledgers
-from tidescale.savings.rates import rates_after
 from tidescale.kube.api_resources import NAMESPACES
 from tidescale.kube.cluster import Cluster
 from tidescale.kube.errors import ClusterError, MissingRightError, RefusedError
@@ -18,9 +15,12 @@ from tidescale.kube.writes import retry_on_conflict
 from tidescale.plan.labels import FIELD_MANAGER
 from tidescale.plan.selector import EVERYTHING
 from tidescale.plan.target import Target
+from tidescale.published import ledgers
 from tidescale.published.last_pass import SUFFIX, LastPass
+from tidescale.published.ledgers import LedgerError, Ledgers
 from tidescale.published.record import KEY, LABEL, Former, Record, RecordError, read_record, record_name, write_record
 from tidescale.published.records import Records
+from tidescale.savings.rates import rates_after
 
 if TYPE_CHECKING:
     from tidescale.kube.client import Client
@@ -151,7 +151,9 @@ class Publisher:
         metadata = reply["metadata"]
         if "deletionTimestamp" in metadata:
             raise ClusterError(f"the ConfigMap {metadata['name']} is being deleted. Remove its finalizers.")
-        if (metadata.get("labels") or {}).get(part[0]) != part[1] or not data.items() <= (reply.get("data") or {}).items():
+        if (metadata.get("labels") or {}).get(part[0]) != part[1] or not data.items() <= (
+            reply.get("data") or {}
+        ).items():
             raise ClusterError(
                 f"the API server did not keep what was written to the ConfigMap {metadata['name']}. Have mutating "
                 f"admission webhooks and policies leave its data and its label {part[0]} alone."

@@ -28,6 +28,11 @@ class Consent:
     """The user is about to be asked, and a yes leads to writes."""
 
 
+def only_observes(environ: Mapping[str, str]) -> bool:
+    """Whether no refresh in that environment writes, whatever its command line."""
+    return environ.get(SETTING, "").strip().lower() not in ("", "apply")
+
+
 def consent(cli: Cli | None, environ: Mapping[str, str], follows_preview: Callable[[], bool | None]) -> Consent:
     if cli is not None and cli.line.command is None:
         return _observe("the Pulumi command is not understood. To scale, put `refresh` right after `pulumi`")

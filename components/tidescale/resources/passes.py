@@ -15,6 +15,8 @@ from tidescale.engine.stored import History, StoredScaler
 from tidescale.errors import InputError, TidescaleError
 from tidescale.kube.connection import ClusterRef
 from tidescale.kube.errors import ClusterError, WrongClusterError
+from tidescale.notify import spool
+from tidescale.notify.news import Outages, changes_of, failure, failures_of
 from tidescale.plan.original import count_due
 from tidescale.plan.planner import MISSING
 from tidescale.plan.step import Step
@@ -211,6 +213,7 @@ def refresh(props: Props) -> Props:
         scaler = _refreshed_scaler(props)
     except InputError as error:
         if allowed.may is May.WRITE:
+            spool.leave([failure(str(error), name)])
             raise TidescaleError(failure_text(name, [str(error)])) from None
         warn(name, f"cannot preview: {error}")
         return {}
@@ -221,6 +224,7 @@ def refresh(props: Props) -> Props:
         return _ORDER.outcome(props) if mode is Mode.APPLY else _refresh_pass(props, mode)
 
     outcomes = without_blocking(scaler.spec, run, lambda: _ORDER.has_waited(owner))
+    spool.leave([problem for one in outcomes for problem in failures_of(one.name, one.steps, one.failures)])
     if failed := [failure_text(one.name, one.failures) for one in outcomes if one.failures]:
         raise TidescaleError("\n".join(failed))
     return {"left_to": None} | outcomes[0].outputs | outputs.of_failures([], 0)
@@ -248,6 +252,8 @@ def _refresh_pass(props: Props, mode: Mode, since: float = 0, *, prompts: bool =
         lines.append(f"warning: tidescale {name}: {CONFIRMING}")
     if mode is not Mode.OBSERVE:
         say(lines, once=(mode, props["owner"]))
+    if mode is Mode.APPLY and spool.is_wanted():
+        spool.leave(Outages().of(report, ENGINE.connect(scaler.cluster)), changes_of(report))
     return PassOutcome(name, _results(report, props), report.all_failures(), report.steps)
 
 

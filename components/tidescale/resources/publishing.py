@@ -10,7 +10,6 @@ from tidescale.engine.stored import StoredScaler
 from tidescale.kube.cluster import Cluster
 from tidescale.kube.errors import ClusterError
 from tidescale.plan.target import scopes
-from tidescale.published.last_pass import LastPass
 from tidescale.published.publisher import explained, publisher_of, withdraw
 from tidescale.published.record import Record
 from tidescale.resources.provider_process import ENGINE, now

@@ -109,7 +109,9 @@ def read_ledger(text: str) -> Ledger:
         fields = json.loads(text)
         if fields["format"] > FORMAT:
             raise LaterFormatError
-        entries = tuple(Entry(int(start), int(end), bool(s), str(packed)) for start, end, s, packed in fields["entries"])
+        entries = tuple(
+            Entry(int(start), int(end), bool(s), str(packed)) for start, end, s, packed in fields["entries"]
+        )
         rates = None if fields["rates"] is None else _unpack(fields["rates"])
         name, owner, stack, timezone = (str(fields[key]) for key in ("name", "owner", "stack", "timezone"))
         ledger = Ledger(name, owner, stack, load_zone(timezone).key, int(fields["since"]), rates, entries)

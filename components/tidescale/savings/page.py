@@ -44,7 +44,9 @@ def _figures(statement: Statement, prices: Prices | None) -> Iterator[Element]:
         saved, added = (words.number(getattr(usage, unit)) for usage in total)
         yield figure(f"{label} saved", saved, f"and {added} added")
     if prices:
-        yield figure("Money saved", words.money(prices.of(total.saved)), f"and {words.money(prices.of(total.added))} added")
+        yield figure(
+            "Money saved", words.money(prices.of(total.saved)), f"and {words.money(prices.of(total.added))} added"
+        )
 
 
 def _chart(days: Sequence[DayTotal]) -> Element:

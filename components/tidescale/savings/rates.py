@@ -60,6 +60,12 @@ def rates_after(steps: Iterable[Step], owner: str) -> dict[str, Rate]:
     return summed((step.workload.namespace, rate) for step in steps if (rate := _after(step, owner)) is not NOTHING)
 
 
+def rates_found(steps: Iterable[Step], owner: str) -> dict[str, Rate]:
+    """As they were before it."""
+    found = ((step.workload.namespace, _found(step.workload, owner)) for step in steps)
+    return summed(one for one in found if one[1] is not NOTHING)
+
+
 def rates_between(steps: Sequence[Step], owner: str, then: Rates, since: datetime) -> Iterator[tuple[datetime, Rates]]:
     """After each `wake` and `sleep` that came between the rates of `then` and this pass. They write no ledger."""
     moves = []

@@ -41,6 +41,10 @@ def lock_notice(output: str, now: datetime, since: datetime | None = None) -> st
     return _notice(_holders(output), now, since) if any(text in output for text in _LOCKED) else None
 
 
+def locked_since(output: str) -> datetime | None:
+    return min((holder.since for holder in _holders(output)), default=None)
+
+
 def lock_notice_for(stack: str | None, output: str) -> str | None:
     """As `lock_notice`, and asks the backend for the lock's age where the output does not have it."""
     return lock_notice(output, datetime.now(UTC), None if _holders(output) else _update_began(stack))

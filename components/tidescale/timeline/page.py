@@ -1,7 +1,6 @@
 """A timeline as one HTML page."""
 
 from collections.abc import Iterator, Sequence
-from importlib.resources import files
 from itertools import groupby
 from xml.etree.ElementTree import Element
 
@@ -11,7 +10,7 @@ from tidescale.schedule.zones import load_zone
 from tidescale.timeline import words
 from tidescale.timeline.grid import WeekGrid
 from tidescale.timeline.layout import Row, Timeline, within
-from tidescale.timeline.markup import Content, document, tag
+from tidescale.timeline.markup import Content, tag
 from tidescale.timeline.page_parts import figure, html_table, whole_page
 from tidescale.timeline.period import Day
 

@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 
 from tidescale.engine.stored import StoredScaler
 from tidescale.kube.connection import ClusterRef
+from tidescale.notify.settings import Settings
 from tidescale.schedule import Schedule
 from tidescale.watcher.cluster_watcher import ClusterUpdate, ClusterWatcher
 from tidescale.watcher.findings import Findings
@@ -16,8 +17,10 @@ from tidescale.watcher.work_queue import Key
 class Clusters:
     """For the loop's thread. The watchers call `tell` from theirs, and the loop hands that on to `note`."""
 
-    def __init__(self, scheduler: RefreshScheduler, tell: Callable[[ClusterRef, ClusterUpdate], None]) -> None:
-        self._scheduler, self._tell = scheduler, tell
+    def __init__(
+        self, scheduler: RefreshScheduler, tell: Callable[[ClusterRef, ClusterUpdate], None], settings: Settings
+    ) -> None:
+        self._scheduler, self._tell, self._settings = scheduler, tell, settings
         self._watchers: dict[ClusterRef, ClusterWatcher] = {}
         self._problems: dict[ClusterRef, str | None] = {}
         self._polled: set[ClusterRef] = set()
@@ -48,7 +51,7 @@ class Clusters:
                 self._watchers[ref].follow(residents)
             else:
                 self._watchers[ref] = ClusterWatcher(
-                    ref, residents, self._scheduler.every, functools.partial(self._tell, ref)
+                    ref, residents, self._scheduler.every, functools.partial(self._tell, ref), self._settings
                 )
 
     def note(self, ref: ClusterRef, update: ClusterUpdate, now: Clocks) -> None:

@@ -11,8 +11,10 @@ from typing import Any
 
 from tidescale.inputs import listed
 from tidescale.kube.connection import ClusterRef
+from tidescale.notify.news import Problem, Trouble
 from tidescale.schedule.durations import format_duration
 from tidescale.schedule.instants import format_instant
+from tidescale.watcher.announcer import Announcer
 from tidescale.watcher.cluster_watcher import ClusterUpdate
 from tidescale.watcher.clusters import Clusters
 from tidescale.watcher.health import Health
@@ -27,6 +29,8 @@ from tidescale.watcher.work_queue import LONGEST_PAUSE
 # No sleep is longer, since one does not count the time for which the machine is suspended.
 _TURN = 0.2
 _TO_FINISH = 5.0
+_STALE_LOCK = 10 * 60.0
+"""As long as a job waits for one."""
 _WHY = {
     Reason.START: "to catch up at the start",
     Reason.SCHEDULE: "for a schedule's change",
@@ -38,10 +42,12 @@ _LEVELS = {Result.SUCCEEDED: logging.INFO, Result.FAILED: logging.ERROR}
 
 
 class Loop:
-    def __init__(self, refresher: Refresher, reader: StackReader, scheduler: RefreshScheduler) -> None:
-        self._refresher, self._reader, self._scheduler = refresher, reader, scheduler
+    def __init__(
+        self, refresher: Refresher, reader: StackReader, scheduler: RefreshScheduler, announcer: Announcer
+    ) -> None:
+        self._refresher, self._reader, self._scheduler, self._announcer = refresher, reader, scheduler, announcer
         self._inbox: queue.SimpleQueue[Callable[[], None]] = queue.SimpleQueue()
-        self._clusters = Clusters(scheduler, self._updated)
+        self._clusters = Clusters(scheduler, self._updated, announcer.settings)
         self._stack: StackState | None = None
         self._refreshing: threading.Thread | None = None
         self._stopping = False
@@ -76,6 +82,11 @@ class Loop:
     def _note(self, ref: ClusterRef, update: ClusterUpdate) -> None:
         chosen, expected = self._clusters.schedules, self._scheduler.next_change
         self._clusters.note(ref, update, self._now)
+        owners = self._stack.owners if self._stack else ()
+        for standing in update.standings:
+            if standing.owner in owners:
+                self.metrics.stand(standing)
+                self._announcer.stand(standing, self._now.steady)
         if self._stack and self._clusters.schedules != chosen:
             self._scheduler.expect(self._next_change(self._stack), self._now)
             if self._scheduler.next_change != expected and not (self._refreshing or self._stopping):
@@ -101,6 +112,7 @@ class Loop:
         self.metrics.next_change.set(self._scheduler.next_change.timestamp() if self._scheduler.next_change else 0)
         self.metrics.pending.set(len(self._scheduler.queue.queued()))
         self.metrics.unseen.set(self._clusters.unseen)
+        self._announcer.turn(self._now)
 
     def _begin_to_stop(self) -> None:
         self._refresher.stop(0 if self._stopping else _TO_FINISH)
@@ -119,6 +131,9 @@ class Loop:
         if earlier is not None and earlier.scalers == found.scalers:
             return
         self.metrics.scalers.set(len(found.scalers))
+        for owner in earlier.owners - found.owners if earlier else ():
+            self.metrics.forget(owner)
+            self._announcer.forget(owner, self._now.steady)
         self._scheduler.expect(self._next_change(found), self._now)
         self._clusters.follow(found.scalers, self._now)
         news = list(found.news_since(earlier)) if earlier else []
@@ -126,6 +141,7 @@ class Loop:
             log.info(f"the scaler {name!r} was {change}", event="deployed", scaler=name, change=change)
         if not found.scalers:
             self.health.note(Result.SUCCEEDED, self._now.steady)
+            self._announce(RefreshOutcome(Result.SUCCEEDED))
             log.warning("the stack has no scalers. Waiting for `pulumi up` to add one.", event="no-scalers")
         elif news:
             self._clusters.reconnect()
@@ -152,6 +168,7 @@ class Loop:
         self.health.note(result, now.steady)
         seconds = round(now.steady - began, 1)
         self.metrics.count(reason, result, now.steady - began)
+        self._announce(outcome)
 
         for level, text in outcome.lines:
             log.log(logging.getLevelNamesMapping()[level.upper()], text, event="output")
@@ -171,6 +188,19 @@ class Loop:
             # What looked like a change by hand, or a lock, may have been a `pulumi up`.
             self._reader.hasten()
             self._say_next()
+
+    def _announce(self, outcome: RefreshOutcome) -> None:
+        now, announcer = self._now, self._announcer
+        announcer.changed(outcome.changes, now.steady)
+        if (found_at := self.health.locked_since) is not None:
+            age = (now.real - outcome.locked_since).total_seconds() if outcome.locked_since else 0
+            if max(age, now.steady - found_at) >= _STALE_LOCK:
+                announcer.see("lock", [Problem(Trouble.LOCKED, "", "", text) for _, text in outcome.lines], now.steady)
+        elif outcome.result is not Result.STOPPED:
+            announcer.see("lock", (), now.steady)
+            failures = outcome.failures()
+            # A refresh that has failed before its passes says nothing of them.
+            announcer.see("refresh", failures, now.steady, is_whole=all(one.scaler for one in failures))
 
     def _say_next(self) -> None:
         change, retry_at = self._scheduler.next_change, self._scheduler.retry_at

@@ -6,7 +6,8 @@ from datetime import datetime
 from enum import StrEnum
 from typing import Literal
 
-from tidescale.stack.lock import lock_notice
+from tidescale.notify.news import Change, Problem, Trouble, failure
+from tidescale.stack.lock import lock_notice, locked_since
 
 Level = Literal["info", "warning", "error"]
 Line = tuple[Level, str]
@@ -27,11 +28,22 @@ class Result(StrEnum):
 class RefreshOutcome:
     result: Result
     lines: tuple[Line, ...] = ()
+    locked_since: datetime | None = None
+    """Where the backend tells."""
+    problems: tuple[Problem, ...] = ()
+    changes: tuple[Change, ...] = ()
+
+    def failures(self) -> list[Problem]:
+        """Those of its passes; or Pulumi's errors, if it failed without one."""
+        found = [one for one in self.problems if one.trouble is Trouble.FAILED]
+        if found or self.result is not Result.FAILED:
+            return found
+        return [failure(text) for level, text in self.lines if level == "error"]
 
 
 def read_outcome(code: int, stdout: str, stderr: str, now: datetime) -> RefreshOutcome:
     if code and (notice := lock_notice(stderr, now)):
-        return RefreshOutcome(Result.LOCKED, (("warning", notice),))
+        return RefreshOutcome(Result.LOCKED, (("warning", notice),), locked_since(stderr))
     lines = list(_diagnostics(stdout))
     lines += (_with_level(line, "error" if code else "warning") for line in stderr.splitlines() if _is_relevant(line))
     if code and not any(level == "error" for level, _ in lines):

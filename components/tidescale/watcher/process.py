@@ -8,10 +8,12 @@ from datetime import timedelta
 
 import psutil
 
-from tidescale.resources.consent import SETTING
+from tidescale.notify.settings import read_settings
+from tidescale.resources.consent import SETTING, only_observes
 from tidescale.schedule.clock import read_clock
 from tidescale.stack.cli import end_process, full_stack_name
 from tidescale.stack.export import deployed_scalers
+from tidescale.watcher.announcer import Announcer, announcing
 from tidescale.watcher.endpoints import serving
 from tidescale.watcher.log import log, log_start
 from tidescale.watcher.loop import Loop
@@ -36,19 +38,25 @@ def watch(settings: Settings) -> bool:
 
     A stack that cannot be read at the start is an error. Every later problem is logged, and tried again.
     """
+    observing = only_observes(os.environ)
+    with announcing(read_settings({} if observing else os.environ), "`tidescale watch`") as announcer:
+        return _watch(settings, observing, announcer)
+
+
+def _watch(settings: Settings, observing: bool, announcer: Announcer) -> bool:
     frozen = read_clock(os.environ).notice
-    observing = os.environ.get(SETTING, "").strip().lower() not in ("", "apply")
     try:
         with on_stop(interrupt):
             deployed = StackState(deployed_scalers(settings.stack))
             # By name from here on, so that a later `pulumi stack select` does not redirect us.
             stack = full_stack_name(settings.stack)
-            refresher = Refresher(stack, settings.timeout)
+            refresher = Refresher(stack, settings.timeout, announcer.is_heard)
     except KeyboardInterrupt:
         return True
     every = settings.every.total_seconds()
     reader = StackReader(stack, settings.poll.total_seconds())
-    loop = Loop(refresher, reader, RefreshScheduler(every, WorkQueue(every if observing else None)))
+    announcer.speak_for(f"the stack {stack}")
+    loop = Loop(refresher, reader, RefreshScheduler(every, WorkQueue(every if observing else None)), announcer)
     with on_stop(loop.stop), contextlib.ExitStack() as parts:
         url = settings.listen and parts.enter_context(serving(*settings.listen, loop.health, loop.metrics))
         names = [scaler.spec.name for scaler in deployed.scalers]

@@ -2,16 +2,17 @@
 
 import contextlib
 import math
-import os
 import shutil
 import tempfile
 import time
 from collections.abc import Iterator
+from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 from tidescale.jobs.project import config_file
 from tidescale.jobs.refresh import SCALERS
+from tidescale.notify.spool import spool
 from tidescale.schedule.durations import format_duration
 from tidescale.stack.cli import REFRESH, Completed, run_pulumi
 from tidescale.stack.lock import lock_notice_for, remove_lock_of
@@ -19,9 +20,9 @@ from tidescale.watcher.outcome import RefreshOutcome, Result, read_outcome
 
 
 class Refresher:
-    def __init__(self, stack: str, timeout: timedelta) -> None:
+    def __init__(self, stack: str, timeout: timedelta, wants_news: bool = False) -> None:
         """The working directory must be the project's."""
-        self._stack, self._timeout = stack, timeout
+        self._stack, self._timeout, self._wants_news = stack, timeout, wants_news
         self._stop_at = math.inf
         self.may_have_left_a_lock = False
 
@@ -29,17 +30,18 @@ class Refresher:
         self.may_have_left_a_lock = False
         flags = (f"--target={SCALERS}", f"--message=tidescale watch: {reason}", "--color=never", "--suppress-outputs")
         try:
-            with _spare_config(self._stack) as config:
+            with _spare_config(self._stack) as config, spool(self._wants_news) as left:
                 done = run_pulumi(
                     *REFRESH,
                     *flags,
                     *config,
                     stack=self._stack,
-                    env=os.environ | {"PULUMI_SKIP_UPDATE_CHECK": "true"},
+                    env=left.environment | {"PULUMI_SKIP_UPDATE_CHECK": "true"},
                     timeout=self._timeout.total_seconds(),
                     stop_at=lambda: self._stop_at,
                 )
-                return self._outcome(done, config)
+                problems, changes = left.read()
+                return replace(self._outcome(done, config), problems=tuple(problems), changes=tuple(changes))
         except Exception as error:  # a full disk, or a CLI that has gone: the loop must get an outcome
             cause = f"cannot run the refresh: {type(error).__name__}: {error}"
             return RefreshOutcome(Result.FAILED, (("error", cause),))
@@ -52,7 +54,7 @@ class Refresher:
         outcome = read_outcome(done.code, done.stdout, done.stderr, datetime.now(UTC))
         if outcome.result is Result.LOCKED:
             notice = self._stop_at == math.inf and lock_notice_for(self._stack, done.stderr)
-            return RefreshOutcome(Result.LOCKED, (("warning", notice),)) if notice else outcome
+            return replace(outcome, lines=(("warning", notice),)) if notice else outcome
         if done.code == 0 or (done.code > 0 and not done.overdue):
             return outcome
         # Pulumi's errors now only tell of the providers that we ended.

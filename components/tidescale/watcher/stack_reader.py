@@ -15,6 +15,10 @@ from tidescale.stack.export import deployed_scalers
 class StackState:
     scalers: Sequence[StoredScaler]
 
+    @property
+    def owners(self) -> set[str]:
+        return {scaler.spec.owner for scaler in self.scalers}
+
     def next_change(self, now: datetime, chosen: Iterable[Schedule] = ()) -> datetime | None:
         """Of the scalers' own schedules, and of those that teams have `chosen`."""
         schedules = {*(scaler.spec.schedule for scaler in self.scalers), *chosen}

@@ -6,12 +6,12 @@ from dataclasses import dataclass, replace
 
 from tidescale.capacity.model import limit_ranges, quota
 from tidescale.capacity.model.objects import Footprint, PriorityClass, RuntimeClass
-from tidescale.plan.quantity import spelt
 from tidescale.capacity.model.rules import Labels, Toleration
 from tidescale.capacity.model.sharing import FrozenMap
 from tidescale.capacity.model.sizes import Sizes
 from tidescale.capacity.model.snapshot import Snapshot
 from tidescale.capacity.model.template import Template
+from tidescale.plan.quantity import spelt
 
 _GIVEN_TO_ALL = tuple(
     Toleration(f"node.kubernetes.io/{key}", None, "NoExecute") for key in ("not-ready", "unreachable")

@@ -4,9 +4,9 @@ import math
 from collections.abc import Iterator, Mapping, Sequence
 
 from tidescale.capacity.model.objects import Limit, LimitRange
-from tidescale.plan.quantity import spelt
 from tidescale.capacity.model.sharing import FrozenMap
 from tidescale.capacity.model.sizes import Sizes
+from tidescale.plan.quantity import spelt
 
 
 def with_defaults(sizes: Sizes, ranges: Sequence[LimitRange]) -> Sizes:

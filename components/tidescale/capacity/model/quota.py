@@ -5,10 +5,10 @@ from collections import Counter
 from collections.abc import Mapping
 
 from tidescale.capacity.model.objects import Footprint, Quota, QuotaScope, Traits
-from tidescale.plan.quantity import spelt
 from tidescale.capacity.model.sharing import FrozenMap, shared
 from tidescale.capacity.model.sizes import Sizes, whole
 from tidescale.capacity.model.snapshot import Snapshot
+from tidescale.plan.quantity import spelt
 
 _ONE = 1000
 _NATIVE = ("cpu", "memory", "ephemeral-storage")

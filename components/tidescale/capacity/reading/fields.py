@@ -4,10 +4,10 @@ import sys
 from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
-from tidescale.plan.quantity import thousandths
 from tidescale.capacity.model.sharing import EMPTY, FrozenMap, shared
 from tidescale.errors import InputError, Problem
 from tidescale.inputs import shown, suggestion
+from tidescale.plan.quantity import thousandths
 
 PathElement = str | int
 

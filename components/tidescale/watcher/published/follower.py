@@ -12,6 +12,7 @@ from tidescale.published.record import Record
 from tidescale.watcher.findings import next_instant
 from tidescale.watcher.published.corrections import FIRST_RETRY, LONGEST_RETRY, Corrections
 from tidescale.watcher.scheduler import Clocks, Reason
+from tidescale.watcher.standing import Inspector
 from tidescale.watcher.work_queue import back_off
 
 _BURST = 0.2
@@ -25,6 +26,7 @@ class Follower:
 
     scaler: DirectScaler
     owed: Reason | None
+    inspector: Inspector
     corrections: Corrections = field(default_factory=Corrections)
     is_running: bool = False
     is_withdrawn: bool = False
@@ -39,6 +41,7 @@ class Follower:
     _changes: dict[str, float] = field(default_factory=dict)
     """When each version of an object was heard of, since its last pass began."""
     _retry_at: float = math.inf
+    _recheck_at: float = math.inf
     _ended: float = -math.inf
     _planning: float = 0
     """How many seconds its last pass took that wrote nothing."""
@@ -87,7 +90,10 @@ class Follower:
         # However busy a large cluster is, planning takes only a part of the time.
         rested = self._ended + min(self._planning, _LONGEST_REST)
         changed = min(self._changes.values(), default=math.inf)
-        return Reason.CLUSTER if now.steady >= max(changed + _BURST, rested) else None
+        return Reason.CLUSTER if now.steady >= max(min(changed + _BURST, self._recheck_at), rested) else None
+
+    def look_again(self, seconds: float | None, now: Clocks) -> None:
+        self._recheck_at = math.inf if seconds is None else now.steady + seconds
 
     def begin(self, now: Clocks) -> None:
         """One pass serves every reason that there is."""

@@ -19,6 +19,7 @@ from tidescale.published.last_pass import LastPass
 from tidescale.published.records import Listing, Records
 from tidescale.published.wide_reader import reader_for
 from tidescale.schedule.clock import read_clock
+from tidescale.watcher.announcer import Announcer
 from tidescale.watcher.health import Health
 from tidescale.watcher.metrics import Metrics
 from tidescale.watcher.published.follower import Follower
@@ -26,6 +27,7 @@ from tidescale.watcher.published.lasting_reader import LastingReader
 from tidescale.watcher.published.record_watcher import RecordWatcher
 from tidescale.watcher.published.reporter import Reporter
 from tidescale.watcher.scheduler import Clocks, Reason, has_jumped, read_clocks
+from tidescale.watcher.standing import Inspector, Standing
 
 _TURN = 0.1
 _TO_FINISH = 20.0
@@ -35,7 +37,9 @@ may arrive after its record."""
 
 
 class Loop:
-    def __init__(self, engine: Engine, records: Records, watcher: RecordWatcher, every: float) -> None:
+    def __init__(
+        self, engine: Engine, records: Records, watcher: RecordWatcher, every: float, announcer: Announcer
+    ) -> None:
         self._engine, self._records, self._watcher, self._every = engine, records, watcher, every
         self._reader = LastingReader(records.cluster, self._changed)
         self._inbox: queue.SimpleQueue[Callable[[], None]] = queue.SimpleQueue()
@@ -50,7 +54,8 @@ class Loop:
         self._closed = threading.Event()
         self.health = Health(self._now.steady)
         self.metrics = Metrics(self.health)
-        self._reporter = Reporter(records, self.health, self.metrics)
+        self._reporter = Reporter(records, self.health, self.metrics, announcer)
+        self._settings = announcer.settings
 
     def stop(self) -> None:
         """From any thread, or from a signal's handler. A second call does not wait for writes that are under way."""
@@ -112,7 +117,8 @@ class Loop:
         for owner, record in found.items():
             if owner not in self._followers:
                 reason = Reason.RECORD if earlier else Reason.START
-                self._followers[owner], is_news = Follower(DirectScaler(self._records, record), reason), True
+                scaler = DirectScaler(self._records, record)
+                self._followers[owner], is_news = Follower(scaler, reason, Inspector(self._settings)), True
             elif self._followers[owner].follow(record):
                 is_news = True
         for owner in self._followers.keys() - found.keys():
@@ -195,23 +201,29 @@ class Loop:
     def _run(
         self, batch: Batch, owner: str, follower: Follower, earlier: LastPass | None, reason: Reason, began: Clocks
     ) -> None:
+        standing = None
         try:
             outcome = batch.apply(owner, earlier)
             self._reader.catch_up({} if self._is_stopping() else outcome.versions)
+            if outcome.reports and outcome.is_complete:
+                standing = follower.inspector.standing(outcome.reports[-1], self._records.cluster, outcome.rates)
         except Exception as error:  # a bug, too, must not end a scaler's passes in silence
             outcome = Outcome(follower.record, (), (str(error) if isinstance(error, TidescaleError) else repr(error),))
-        self._inbox.put(functools.partial(self._end, owner, outcome, reason, began))
+        self._inbox.put(functools.partial(self._end, owner, outcome, standing, reason, began))
 
-    def _end(self, owner: str, outcome: Outcome, reason: Reason, began: Clocks) -> None:
+    def _end(self, owner: str, outcome: Outcome, standing: Standing | None, reason: Reason, began: Clocks) -> None:
         follower = self._followers[owner]
         follower.end(outcome, reason, began, self._now)
+        follower.look_again(standing and standing.recheck, self._now)
         self._reporter.passed(follower, outcome, reason, self._now.steady - began.steady)
+        self._reporter.stands(outcome, standing, self._now)
         self._drop_if_done(owner)
 
     def _drop_if_done(self, owner: str) -> None:
         follower = self._followers[owner]
         if follower.is_withdrawn and not follower.is_running and follower.scaler.is_settled:
             del self._followers[owner]
+            self._reporter.dropped(owner, self._now)
 
 
 def _raise(error: Exception) -> None:

@@ -6,8 +6,10 @@ from collections.abc import Callable
 from datetime import timedelta
 
 from tidescale.engine.engine import Engine
+from tidescale.notify.settings import read_settings
 from tidescale.published.records import Records
 from tidescale.schedule.clock import read_clock
+from tidescale.watcher.announcer import Announcer, announcing
 from tidescale.watcher.endpoints import serving
 from tidescale.watcher.log import log, log_start
 from tidescale.watcher.published.loop import Loop
@@ -20,6 +22,13 @@ def watch_published(connect: Callable[[Engine], Records], every: timedelta, list
 
     Records that cannot be listed at the start are an error. Every later problem is logged, and tried again.
     """
+    with announcing(read_settings(os.environ), "`tidescale watch --published`") as announcer:
+        return _watch(connect, every, listen, announcer)
+
+
+def _watch(
+    connect: Callable[[Engine], Records], every: timedelta, listen: tuple[str, int] | None, announcer: Announcer
+) -> bool:
     frozen, engine = read_clock(os.environ).notice, Engine()
     try:
         with on_stop(interrupt):
@@ -27,7 +36,8 @@ def watch_published(connect: Callable[[Engine], Records], every: timedelta, list
             watcher = RecordWatcher(records)
     except KeyboardInterrupt:
         return True
-    loop = Loop(engine, records, watcher, every.total_seconds())
+    announcer.speak_for(f"the cluster at {records.cluster.identity.server}")
+    loop = Loop(engine, records, watcher, every.total_seconds(), announcer)
     with on_stop(loop.stop, again_after=ONE_REQUEST), contextlib.closing(watcher), contextlib.ExitStack() as parts:
         url = listen and parts.enter_context(serving(*listen, loop.health, loop.metrics))
         namespace, server = records.namespace, records.cluster.identity.server

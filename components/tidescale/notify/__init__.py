@@ -1,0 +1,1 @@
+"""Tells people of failures, changes and coming sleeps, through Apprise."""
