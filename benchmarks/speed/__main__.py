@@ -1,4 +1,4 @@
-"""Prints the tables of docs/speed.md, and exits with 1 if a target is missed."""
+"""Prints the tables of docs/explanation/speed.md, and exits with 1 if a target is missed."""
 
 import argparse
 import functools

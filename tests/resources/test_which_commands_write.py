@@ -1,4 +1,4 @@
-"""Each row of the table in docs/scaling.md, judged by the API server's audit log."""
+"""Each row of the table in docs/reference/scaling.md, judged by the API server's audit log."""
 
 import os
 import sys

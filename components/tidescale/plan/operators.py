@@ -1,4 +1,4 @@
-"""The operators' kinds that are known to sleep, or not to. docs/kinds.md says how each was checked."""
+"""The operators' kinds that are known to sleep, or not to. docs/reference/kinds.md says how each was checked."""
 
 from dataclasses import dataclass
 from typing import NamedTuple
