@@ -44,7 +44,7 @@ def test_a_preview_says_that_a_count_pins_the_autoscaler(bare_passes, place):
     place.add("web", 4)
     place.autoscale("web", 3, 8)
     lines = bare_passes.run(bare_passes.scaler(5, web(place)), mode=Mode.PREVIEW).lines()
-    assert "4 -> 5, HorizontalPodAutoscaler web 3..8 -> 5..5 (default; a count pins the autoscaler" in list(lines)[1]
+    assert "4 -> 5, HorizontalPodAutoscaler web 3..8 -> 5..5 (no rule applies; a count pins the" in list(lines)[1]
     assert bare_passes.requests("patch") == []
 
 

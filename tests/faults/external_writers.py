@@ -1,7 +1,7 @@
 """People and deployers who change workloads in mid-pass, and enter in the ledger what that does to an original.
 
-The rules are those of "The original count" in docs/reference/scaling.md. Each write is conditional, so what a person saw is what
-they changed. They see only counts and versions, and do nothing whose meaning those leave open.
+The rules are those of "The original count" in docs/reference/scaling.md. Each write is conditional, so what a person
+saw is what they changed. They see only counts and versions, and do nothing whose meaning those leave open.
 """
 
 from tests.faults.fleet import AUTOSCALERS, SWITCHES, WITNESS, count_field, count_of, is_fixed, kind_of, path, scaled

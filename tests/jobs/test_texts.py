@@ -64,7 +64,9 @@ def test_the_workflows_pass_actionlint_which_does_find_faults(tmp_path):
         return done.returncode, done.stdout + done.stderr
 
     texts = [workflow(job_for(text)).text for text in ODD]
-    in_the_docs = re.search(r"```yaml\n(name: policies.*?)```", (DOCS / "reference" / "policies.md").read_text(), re.DOTALL)[1]
+    in_the_docs = re.search(
+        r"```yaml\n(name: policies.*?)```", (DOCS / "reference" / "policies.md").read_text(), re.DOTALL
+    )[1]
     assert lint(*texts, in_the_docs) == (0, "")
     code, output = lint(re.sub(r'cron: ".*"', 'cron: "*/2 * * * *"', texts[0]))
     assert (code, "once every 5 minutes" in output) == (1, True)

@@ -92,7 +92,7 @@ def test_a_sleep_is_announced_once_and_again_when_its_postponement_ends():
     ("labels", "replicas", "night"),
     [
         ({"tidescale/exclude": "true"}, 3, 0),
-        ({"tidescale/keep-awake-1": "20270104T190500Z"}, 3, 0),
+        ({"tidescale/keep-awake-1": "20270104T190500Z", "tidescale/hold-until": "20270104T190500Z"}, 3, 0),
         ({}, 0, 0),
         ({}, 3, 1),
     ],

@@ -12,7 +12,8 @@ _NONE = Requests()
 def read_requests(pod: Json) -> Requests:
     """From a pod's spec. A custom kind may have anything there, and then requests nothing."""
     try:
-        running, starting = [_asked(one) for one in pod.get("containers") or ()], []
+        running = [_asked(one) for one in pod.get("containers") or ()]
+        starting: list[tuple[str, str] | None] = []
         for one in pod.get("initContainers") or ():
             (running if one.get("restartPolicy") == "Always" else starting).append(_asked(one))
         return _of_pod(_asked(pod), tuple(running), tuple(starting))

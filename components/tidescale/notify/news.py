@@ -112,7 +112,7 @@ class Outages:
         self._causes = {step.workload.uid: known.get(step.workload.uid) for step, _ in down}
         new = (step.workload for step, _ in down if step.workload.uid not in known)
         for workload in islice(new, _MOST_DIAGNOSED):
-            self._causes[workload.uid] = cluster and pod_trouble(cluster, workload, since)
+            self._causes[workload.uid] = pod_trouble(cluster, workload, since) if cluster else None
         texts = [(step, about_outage(step.workload, lasted, self._causes[step.workload.uid])) for step, lasted in down]
         texts += _left_asleep(report)
         return [Problem(Trouble.DOWN, report.scaler.name, str(step.workload), text) for step, text in texts]

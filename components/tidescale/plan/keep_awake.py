@@ -11,7 +11,7 @@ from datetime import UTC, datetime, tzinfo
 from tidescale.plan.autoscaling import changed_by, effective, is_paused_by_another
 from tidescale.plan.deadline import read_deadline
 from tidescale.plan.holds import ended_keep_awakes, with_keep_awake, without_keep_awake
-from tidescale.plan.labels import APPLIED, DECLARED_BY, ORIGINAL, SUBJECT, UNTIL, write_pair
+from tidescale.plan.labels import APPLIED, DECLARED_BY, ORDER, ORIGINAL, SUBJECT, UNTIL, write_order, write_pair
 from tidescale.plan.missed_runs import with_missed_runs
 from tidescale.plan.override import order_of, scaler_of, with_fresh_deadline, without_shrinking
 from tidescale.plan.sizing import sized
@@ -89,7 +89,7 @@ class KeepAwake:
         overrides = self._overrides(step.result, namespace)
         if (before := _WOKEN_FROM.fullmatch(workload.labels.get(WOKEN_FROM, ""))) is None:
             reason = ""
-        elif not (reason := self._why_it_stays_up(workload, overrides, before["hold"]) or ""):
+        elif not (reason := self._why_it_stays_up(_as_if_saved(workload), overrides, before["hold"]) or ""):
             back = _put_back(self._step(workload, Action.SCALE), int(before["low"]), int(before["high"] or 0))
             if back.deletes_volumes:
                 reason = "shrinking it would delete volumes, which is for a pass to decide"
@@ -123,6 +123,9 @@ class KeepAwake:
         if SUBJECT not in workload.labels:  # an older release does not say when its step ends
             step = replace(step, until=hold_label(self.now))
         raised = without_shrinking(sized(step, Share("100%"), owner), owner)
+        if raised.state and raised.state.original is None:
+            # A switch that is on has no saved original. Putting it back needs these two all the same.
+            raised = replace(raised, relabel={UNTIL: step.until, ORDER: write_order(step.order)})
         return raised if raised.rescales or raised.failure else step
 
     def _holds(self, workload: Workload) -> bool:
@@ -133,12 +136,19 @@ class KeepAwake:
 
     def _step(self, workload: Workload, action: Action) -> Step:
         until = workload.labels.get(UNTIL)
-        return Step(workload, action, "", workload.replicas, order=order_of(workload), until=until)
+        return Step(workload, action, "", workload.replicas, order=order_of(_as_if_saved(workload)), until=until)
 
 
 def _is_born_asleep(workload: Workload) -> bool:
     """As a copy of a sleeper is, or a replacement that Pulumi has given the sleeper's count."""
     return not workload.is_at_its_original or workload.declared_at_birth not in (None, workload.replicas)
+
+
+def _as_if_saved(workload: Workload) -> Workload:
+    """For reading the deadline and the order of a switch that a `keep-awake` has turned on."""
+    if workload.has_saved_original or not workload.behaviour.is_switch or WOKEN_FROM not in workload.labels:
+        return workload
+    return replace(workload, labels={**workload.labels, ORIGINAL: "1"})
 
 
 def _woken_from(workload: Workload, overrides: UserOverrides) -> str:

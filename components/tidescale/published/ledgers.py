@@ -88,7 +88,7 @@ class Ledgers:
                 return str(error)
             last = last_passes.get(raw["metadata"]["name"].removesuffix(SUFFIX))
             if ledger is None or last is None:
-                return ledger and Account(ledger, ledger.since)
+                return Account(ledger, ledger.since) if ledger else None
             return Account(ledger, _missed_from(ledger, last) or int(last.at.timestamp()))
 
         try:

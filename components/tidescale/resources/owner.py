@@ -65,7 +65,7 @@ class OwnerProvider(Provider):
             # An `up` that was killed may have left a record that the scaling resource knows nothing of.
             if (namespace := state.read_published_in(_olds)) and namespace != state.read_published_in(_news):
                 ref = ClusterRef(state.read_connection(_news).overridden(), state.read_identity(_news))
-                withdraw(ENGINE.connect(ref), namespace, _id)
+                withdraw(ENGINE.connect(ref), namespace, _id, now())
             return dynamic.UpdateResult(outputs)
 
     def read(self, id_: str, props: Props) -> dynamic.ReadResult:

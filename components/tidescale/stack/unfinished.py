@@ -38,7 +38,7 @@ def unfinished_reports(resources: Sequence[Props], mode: Mode, now: datetime) ->
             if stranded := _born_asleep(owner, resources):
                 raise ClusterError(stranded)
             if (namespace := _stray_record(owner, scalings)) and mode is Mode.APPLY:
-                withdraw(engine.connect(scaler.cluster), namespace, owner["id"])
+                withdraw(engine.connect(scaler.cluster), namespace, owner["id"], now)
             report = engine.run(replace(scaler, spec=spec), now, mode, time.monotonic())
         except ClusterError as error:
             report = Report(spec.at(now), applied=False, failures=(str(error),))

@@ -51,7 +51,7 @@ class Inspector:
 
 
 def _is_unwoken(step: Step) -> bool:
-    workload, due = step.workload, step.schedule and step.schedule.due.replicas
+    workload, due = step.workload, step.schedule.due.replicas if step.schedule else None
     if due is None or is_zero(due) or not (workload.has_saved_original and is_asleep(workload)):
         return False
     return not workload.replicas or due == "original"

@@ -214,7 +214,7 @@ class Loop:
     def _end(self, owner: str, outcome: Outcome, standing: Standing | None, reason: Reason, began: Clocks) -> None:
         follower = self._followers[owner]
         follower.end(outcome, reason, began, self._now)
-        follower.look_again(standing and standing.recheck, self._now)
+        follower.look_again(standing.recheck if standing else None, self._now)
         self._reporter.passed(follower, outcome, reason, self._now.steady - began.steady)
         self._reporter.stands(outcome, standing, self._now)
         self._drop_if_done(owner)
