@@ -69,7 +69,7 @@ def test_a_pod_that_is_running_between_two_crashes_has_failed():
 def test_slots_leave_room_above_the_peak():
     assert [slots_for(peak, None) for peak in (None, 0, 3, 16, 17, 100)] == [100, 32, 32, 32, 64, 256]
     assert slots_for(10, 12) == 12
-    with pytest.raises(InputError, match="its backend grows to 20"):
+    with pytest.raises(InputError, match="the backend's schedule reaches 20 pods"):
         slots_for(20, 12)
     with pytest.raises(InputError, match="over the limit"):
         slots_for(100_000, None)

@@ -61,7 +61,7 @@ def test_a_quota_is_no_matter_for_a_node_autoscaler_and_an_unread_one_is_named()
     assert (answer.fits, answer.caveats) == (2, ())
     assert answer.reason.startswith("exceeded quota: share, requested: requests.cpu=1, used: requests.cpu=3")
     blind = fit(cluster(*objects, unread=["ResourceQuota"]), template(), limit=3)
-    assert (blind.fits, blind.caveats) == (3, ("No ResourceQuotas were read, so any that there are do not count.",))
+    assert (blind.fits, blind.caveats) == (3, ("No ResourceQuotas were read, so this answer ignores them.",))
 
 
 def test_a_plans_workloads_compete_and_room_that_is_freed_counts():

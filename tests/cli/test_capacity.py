@@ -100,7 +100,7 @@ def test_a_snapshot_that_was_saved_without_all_namespaces_is_doubted(ask, tmp_pa
         ("b.yaml -n a", 1, "is for the namespace 'b', not a"),
         ("deploy/web -n ../x", 1, "'../x' is not a namespace"),
         ("deploy/web --snapshot twins.yaml", 1, "is in the namespaces 'a', 'b'. Choose one with -n"),
-        ("pod/web --snapshot twins.yaml", 1, "a snapshot keeps too little of a pod"),
+        ("pod/web --snapshot twins.yaml", 1, "pod/NAME does not work with --snapshot"),
         ("b.yaml --kubeconfig nowhere", 1, "--kubeconfig: nowhere does not exist"),
         ("sts/web --snapshot twins.yaml", 1, "the snapshot has no sts/web"),
         ("b.yaml --snapshot two.yaml", 1, "two.yaml: the Service '': metadata.name: is required"),
@@ -109,7 +109,7 @@ def test_a_snapshot_that_was_saved_without_all_namespaces_is_doubted(ask, tmp_pa
         ("- --snapshot -", 1, "can be read only once"),
         ("deploy/web --limit -1", 2, "is not a count"),
         ("deploy/web --stack prod", 2, "not both"),
-        ("--stack prod --snapshot nodes.yaml", 2, "--snapshot goes with a workload"),
+        ("--stack prod --snapshot nodes.yaml", 2, "--snapshot needs a workload"),
     ],
 )
 def test_a_question_that_cannot_be_answered_says_why(ask, words, code, message):

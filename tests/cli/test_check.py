@@ -62,8 +62,8 @@ def test_a_mandatory_violation_fails_and_names_its_line(capsys):
     out, err = capsys.readouterr()
     assert out == "twin.yaml: ok\n"
     assert err.splitlines()[1:] == [
-        "big.yaml:4: rules[0]: [mandatory] replica-ceiling: the schedule goes to 21, over the ceiling of 20, "
-        "first on Mon 2027-03-01 00:00+00:00, by the rule 'launch'. Lower it, or raise the policy's ceiling."
+        "big.yaml:4: rules[0]: [mandatory] replica-ceiling: the schedule scales to 21, over the ceiling of 20, "
+        "first on Mon 2027-03-01 00:00+00:00, by the rule 'launch'. Lower the count, or raise the setting \"ceiling\"."
     ]
 
 

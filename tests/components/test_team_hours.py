@@ -102,5 +102,5 @@ def test_the_policy_pack_judges_the_known_part_of_a_preset_and_custom_hours(stac
         ScheduledScaler("shop", schedule=always, presets=presets, custom_hours=True, targets=targets)
     """)
     said = stack.preview("--policy-pack", str(Path(__file__).parents[2] / "policies"), fails=True).output
-    assert "'shop' with the preset 'emea' goes to 1, under the floor" in said
-    assert "'shop' with custom_hours goes to 0, under the floor" in said
+    assert "'shop' with the preset 'emea' scales to 1, under the floor" in said
+    assert "'shop' with custom_hours scales to 0, under the floor" in said

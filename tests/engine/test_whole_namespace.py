@@ -126,5 +126,5 @@ def test_capacity_says_that_it_leaves_out_a_sleeping_daemonset(namespace, passes
     assert checker.forecast(due("original"))[1] == []
     due(0)
     [warning] = checker.forecast(due(0))[1]
-    assert "daemonset/agent will have on waking" in warning
+    assert "daemonset/agent: the pods are unknown while asleep" in warning
     assert not read_template(get(namespace, "ds/agent")).node_selector

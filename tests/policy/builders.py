@@ -11,7 +11,7 @@ from tidescale.policy.review import Review
 
 NOW = datetime(2027, 1, 4, 12, tzinfo=UTC)
 UNKNOWN = "04da6b54-80e4-46f7-96ec-b56ff0331ba9"
-EVENING = "first on Mon 2027-01-04 19:00+00:00, by the default"
+EVENING = "first on Mon 2027-01-04 19:00+00:00, when no rule applies"
 
 
 def secret(value):

@@ -3,7 +3,7 @@ from itertools import product
 
 import pytest
 
-from tidescale.policy.globs import covers, overlap
+from tidescale.policy.globs import common_name, covers, overlap
 
 GLOBS = ["".join(parts) for length in (1, 2, 3) for parts in product(["a", "b", "*", "?", "[!a]"], repeat=length)]
 NAMES = ["".join(letters) for length in range(1, 6) for letters in product("abc", repeat=length)]
@@ -17,6 +17,13 @@ def matched():
 def test_two_globs_overlap_if_and_only_if_a_name_matches_both(matched):
     for one, other in product(GLOBS[::2], GLOBS[::3]):
         assert overlap(one, other) == bool(matched[one] & matched[other]), (one, other)
+
+
+def test_the_example_of_an_overlap_matches_both_globs():
+    for one, other in product(GLOBS[::2], GLOBS[::3]):
+        if (name := common_name(one, other)) is not None:
+            assert fnmatchcase(name, one), (one, other)
+            assert fnmatchcase(name, other), (one, other)
 
 
 def test_a_glob_never_covers_one_that_matches_a_name_which_it_does_not(matched):

@@ -29,7 +29,9 @@ def test_a_policy_sees_a_ramps_steps_and_names_the_ramp():
         "replica-ceiling", scaler("shop", schedule(0, PEAK | {"start": "14:00"})), ceiling=4
     ).violations
 
-    assert "goes to 5, over the ceiling of 4, first on Mon 2027-01-04 13:00+00:00, by the ramp of the rule" in violation
+    assert (
+        "scales to 5, over the ceiling of 4, first on Mon 2027-01-04 13:00+00:00, by the ramp of the rule" in violation
+    )
 
 
 @pytest.mark.parametrize(("budget", "expected"), [(7 * 115, "passes"), (7 * 115 - 1, "fails")])

@@ -107,23 +107,23 @@ def test_each_policy_stops_its_mistake_with_no_cluster_in_reach(stack):
 
     # Which of two scalers Pulumi registers first is a matter of chance.
     said = {(policy, message.split("'")[1].replace("second", "first")): message for _, policy, message in found}
-    evening = "first on Mon 2027-01-04 19:00+00:00, by the default"
+    evening = "first on Mon 2027-01-04 19:00+00:00, when no rule applies"
     expected = {
-        ("production-floor", "floor"): f"goes to 1, under the floor of 2 in production, {evening}",
+        ("production-floor", "floor"): f"scales to 1, under the floor of 2 in production, {evening}",
         ("replica-ceiling", "ceiling"): "has a bound of 41, over the ceiling of 40",
-        ("replica-ceiling", "unknown-place"): "goes to 41",
-        ("replica-ceiling", "unknown-rule"): f"goes to 41, over the ceiling of 40, {evening}",
-        ("protected-namespaces", "unknown-name"): "can reach the protected namespace kube-system",
+        ("replica-ceiling", "unknown-place"): "scales to 41",
+        ("replica-ceiling", "unknown-rule"): f"scales to 41, over the ceiling of 40, {evening}",
+        ("protected-namespaces", "unknown-name"): "can reach 'kube-system', which is protected",
         ("replica-ceiling", "secret"): "the details hold a secret",
-        ("protected-namespaces", "protected"): "can reach the protected namespace kube-system",
-        ("protected-namespaces", "unknown-count"): "can reach the protected namespace kube-system",
-        ("protected-namespaces", "unknown-place"): "can reach the protected namespace kube-system",
+        ("protected-namespaces", "protected"): "can reach 'kube-system', which is protected",
+        ("protected-namespaces", "unknown-count"): "can reach 'kube-system', which is protected",
+        ("protected-namespaces", "unknown-place"): "can reach 'kube-system', which is protected",
         ("load-balancer-availability", "front"): f"is at 0 while its backend 'web' is up, {evening}",
         ("load-balancer-availability", "named"): "its backend 'etcd' is up",
         ("single-owner", "first"): "both select the workloads with name web-1 in namespace shared",
         ("single-owner", "reset"): "scales the Deployment 'plain', whose spec.replicas Pulumi would reset",
-        ("volume-safety", "db"): f"deletes the volumes of the pods that go, {evening}",
-        ("volume-safety", "etcd"): "goes to 2, under its quorum of 3",
+        ("volume-safety", "db"): f"deletes the volumes of the removed pods, {evening}",
+        ("volume-safety", "etcd"): "scales to 2, under its quorum of 3",
         ("dead-rules", "dead"): "will never use the rule 'launch' again",
         ("flapping", "flap"): "first on Tue 2027-01-05 09:00+00:00, by the rule 'burst'",
         ("replica-hour-budget", "costly"): "uses at least 345 CPU-hours in a week",
@@ -144,9 +144,9 @@ def test_the_near_twins_pass_and_what_is_unknown_is_one_notice_that_never_blocks
     output = preview_without_a_cluster(stack, *PACK, config=CONFIG)
     ((level, policy, notice),) = reports(output)
     assert (level, policy) == ("advisory", "not-checked")
-    assert "not checked for 'unknown-count', 'unknown-rule', as a count in the schedule is not known yet" in notice
-    assert "not checked for 'unknown-place', as the targets are not known yet" in notice
-    assert "production-floor: not checked for 'floor', as only the cluster knows the original count" in notice
+    assert "not checked for 'unknown-count', 'unknown-rule', because a count in the schedule is not known yet" in notice
+    assert "not checked for 'unknown-place', because the targets are not known yet" in notice
+    assert "production-floor: not checked for 'floor', because only the cluster knows the original count" in notice
     assert "tidescale policies: TIDESCALE_NOW is set" in output
 
 

@@ -119,7 +119,7 @@ def test_the_notice_has_a_line_for_each_reason_however_many_scalers_there_are():
     many = [scaler(f"team-{number:02}", by_day("original", 2)) for number in range(50)]
     assert run_policy("replica-ceiling", *many, stack="prod", config={"production-floor": "mandatory"}).notice == [
         "production-floor, replica-ceiling: not checked for 'team-00', 'team-01', 'team-02' and 47 more, "
-        "as only the cluster knows the original count."
+        "because only the cluster knows the original count."
     ]
     assert run_policy("replica-ceiling", *many, config={"not-checked": "disabled"}).notice == []
 

@@ -35,7 +35,7 @@ def read_mode(value: object) -> str:
 
 def read_balance(value: object) -> str:
     """Read one of `BALANCES`, in any letter case."""
-    return _read_choice(value, "way to balance", BALANCES)
+    return _read_choice(value, "balancing algorithm", BALANCES)
 
 
 def read_health_path(value: object) -> str | None:
@@ -43,12 +43,14 @@ def read_health_path(value: object) -> str | None:
     if value is None:
         return None
     if not isinstance(value, str) or not value.startswith("/"):
-        raise InputError(f"{shown(value)} is not a path. Write one that starts with a slash, such as /healthz.")
+        raise InputError(f"{shown(value)} is not a path. Start it with a slash, as in /healthz.")
     if len(value) > _LONGEST_PATH:
         raise InputError(f"{shown(value)} is over the limit of {_LONGEST_PATH:,} characters. Use a shorter path.")
     if found := _NOT_IN_A_URL.search(value):
         encoded = quote(found[0], errors="replace")
-        raise InputError(f"{shown(value)} cannot be sent with {found[0]!r} in it. Remove that, or write {encoded}.")
+        raise InputError(
+            f"{shown(value)} cannot be sent with {found[0]!r} in it. Remove that character, or write it as {encoded}."
+        )
     return value
 
 

@@ -17,10 +17,14 @@ def counts_of(schedule: Schedule, original: int) -> list[int]:
 def slots_for(peak: int | None, max_backends: int | None) -> int:
     """`peak` is the most that the backend's own schedule asks for, where that is known."""
     if max_backends is not None and peak is not None and max_backends < peak:
-        raise InputError(f"max_backends is {max_backends}, but its backend grows to {peak}. Raise it, or leave it out.")
+        raise InputError(
+            f"max_backends is {max_backends}, but the backend's schedule reaches {peak} pods. "
+            "Raise max_backends, or leave it out."
+        )
     if (needed := max(max_backends or 0, peak or 0)) > MOST_SLOTS:
         raise InputError(
-            f"a backend of {needed} pods is over the limit of {MOST_SLOTS}. Name an ordinary Service instead."
+            f"a backend of {needed} pods is over the limit of {MOST_SLOTS}. "
+            "Set backend to the name of a Service that is not headless."
         )
     if max_backends is not None or peak is None:
         return max_backends or _UNKNOWN_PEAK

@@ -89,7 +89,7 @@ def status_of(observed: BalancerState) -> Status:
     error = (failed[0].fault if failed else None) or (rollout.error if rollout and not settled else None)
     phase = _phase(observed, running, settled, failed=error is not None)
     if error is None and (missing := "Deployment" if rollout is None else "Service" if front is None else None):
-        error = ("NotFound", f"its {missing} does not exist. `pulumi up --refresh` creates it.")
+        error = ("NotFound", f"its {missing} does not exist. Run `pulumi up --refresh` to create it.")
     error = error or next((("Unschedulable", f"{pod.name} {pod.trouble}") for pod in running if pod.unplaced), None)
     version = version_of(rollout.image) if rollout else None
     return Status(

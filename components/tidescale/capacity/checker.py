@@ -62,9 +62,9 @@ class CapacityChecker:
                     replaced.add(workload.uid)
                 templates[workload.uid] = new
         unknown = [str(step.workload) for step in steps if step.workload.uid not in templates]
-        warnings = [f"capacity is not checked for {listed(unknown, 1)}, for want of a pod template."] if unknown else []
+        warnings = [f"capacity is not checked for {listed(unknown, 1)}: no pod template was found."] if unknown else []
         if asleep := [str(step.workload) for step in report.steps if _hides_pods(step)]:
-            warnings.append(f"capacity leaves out the pods that {listed(asleep, 1)} will have on waking.")
+            warnings.append(f"capacity is not checked for {listed(asleep, 1)}: the pods are unknown while asleep.")
         known = ((step, templates[step.workload.uid]) for step in steps if step.workload.uid in templates)
         return week.with_steps(known, replaced), warnings
 

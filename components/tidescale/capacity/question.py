@@ -32,14 +32,15 @@ class Question(NamedTuple):
 
 def read_question(question: Question) -> tuple[Snapshot, Template]:
     if [question.what, *question.snapshots].count("-") > 1:
-        raise InputError("standard input can be read only once. Give one of the two as a file.")
+        raise InputError("'-' is given twice, but standard input can be read only once. Use a file for the other.")
     if question.namespace is not None and not DNS_LABEL.fullmatch(question.namespace):
         raise InputError(f"-n: {shown(question.namespace)} is not a namespace. Use lower-case letters, digits and '-'.")
     if not os.path.isfile(question.what) and (named := _WORKLOAD.fullmatch(question.what)):
         return _about_workload(question, named[1], named[2])
     if question.what != "-" and not os.path.exists(question.what):
         raise InputError(
-            f"{shown(question.what)} is neither a file nor a workload. Write one as KIND/NAME: deploy/web."
+            f"{shown(question.what)} is neither a file nor a workload. "
+            "Check the path, or write KIND/NAME, such as deploy/web."
         )
 
     raw = _chosen(question.what, list(read_objects(question.what)), question.name)
@@ -59,7 +60,10 @@ def doubts_about(saved: Snapshot) -> list[str]:
     if not saved.pods:
         return ["The snapshot has no pods, so every node counts as empty."]
     if len(saved.by_namespace) == 1:
-        return [f"The snapshot's pods are all in {saved.pods[0].namespace}. If there are others, save it with -A."]
+        return [
+            f"The snapshot's pods are all in {saved.pods[0].namespace}. "
+            "If other namespaces have pods, save the snapshot with `kubectl get -A`."
+        ]
     return []
 
 
@@ -71,7 +75,9 @@ def _about_workload(question: Question, spelling: str, name: str) -> tuple[Snaps
     except ValueError as error:
         raise InputError(str(error)) from None
     if question.snapshots and _is_called("Pod", wanted):
-        raise InputError("a snapshot keeps too little of a pod. Name its workload, or give its manifest as a file.")
+        raise InputError(
+            "pod/NAME does not work with --snapshot. Name the pod's workload, or give its manifest as a file."
+        )
     if question.snapshots:
         snapshot, namesakes = _from_files(question.snapshots, name)
         found = {

@@ -19,26 +19,35 @@ _ABOUT_ONE = ("snapshot", "limit", "name", "namespace", "kubeconfig", "context")
 def add_to(commands: "argparse._SubParsersAction[argparse.ArgumentParser]") -> None:
     parser = commands.add_parser(
         "capacity",
-        help="show how many more pods fit, or whether a stack's week does",
-        description="Show how many more of a workload's pods fit on the nodes, and what stops the next one. Without a "
-        "workload, check every step of a stack's coming week, and exit with 1 if one does not fit. It writes nothing.",
+        help="check whether pods will fit on the nodes",
+        description="Show how many more of a workload's pods fit on the nodes, and why the next pod does not. "
+        "Without a workload, check that every count which a stack schedules in the next seven days fits, and exit "
+        "with 1 if any does not. This command writes nothing.",
         epilog="example: tidescale capacity deploy/web -n shop; tidescale capacity --stack prod",
     )
-    parser.add_argument("what", nargs="?", metavar="WORKLOAD_OR_MANIFEST", help="KIND/NAME, or a file (-: stdin)")
     parser.add_argument(
-        "-n", "--namespace", action=options.Once, help="its namespace (default: the manifest's, or the context's)"
+        "what",
+        nargs="?",
+        metavar="WORKLOAD_OR_MANIFEST",
+        help="a workload such as deploy/web, a manifest file, or - to read a manifest from standard input",
     )
-    parser.add_argument("--name", action=options.Once, help="which workload, if the manifest has several")
+    parser.add_argument(
+        "-n",
+        "--namespace",
+        action=options.Once,
+        help="the workload's namespace (default: from the manifest, or else from the kubeconfig context)",
+    )
+    parser.add_argument("--name", action=options.Once, help="the workload to check, if the manifest has several")
     parser.add_argument(
         "--snapshot",
         action="append",
         metavar="FILE",
-        help="use the output of `kubectl get nodes,pods,... -A -o json` in place of a cluster; may be repeated",
+        help="read the saved output of `kubectl get nodes,pods,... -A -o json` instead of a cluster; may be repeated",
     )
-    parser.add_argument("--limit", type=_count, metavar="N", help="count no further than N")
+    parser.add_argument("--limit", type=_count, metavar="N", help="stop counting at N pods")
     options.add_cluster_options(parser)
     options.add_stack_options(parser)
-    parser.add_argument("--json", action="store_true", help="print an object with fits, and nodes and reason or steps")
+    parser.add_argument("--json", action="store_true", help="print the answer as JSON")
     parser.set_defaults(run=run, refuse=parser.error)
 
 
@@ -52,10 +61,10 @@ def _count(text: str) -> int:
 def run(args: argparse.Namespace) -> int:
     if args.what is None:
         if given := next((name for name in _ABOUT_ONE if getattr(args, name) is not None), None):
-            args.refuse(f"--{given} goes with a workload or a manifest, and not with a stack")
+            args.refuse(f"--{given} needs a workload or a manifest. Name one, or leave --{given} out to check a stack")
         return _run_on_stack(args)
     if args.stack is not None or args.cwd != ".":
-        args.refuse("give a workload or a stack, not both")
+        args.refuse("give a workload or a stack, not both. Leave out --stack and --cwd to check a workload")
 
     from tidescale.capacity import fit
     from tidescale.capacity.question import Question, doubts_about, read_question
@@ -84,7 +93,7 @@ def _answer_lines(template: "Template", answer: "Answer") -> list[str]:
     nodes = sorted({*answer.nodes, *answer.stops}, key=lambda node: (-answer.nodes.get(node, 0), node))
     if nodes:
         rows = [(node, answer.nodes.get(node, 0), answer.stops.get(node, "")) for node in nodes]
-        lines += ["", *table([("node", "fits", "then"), *rows])]
+        lines += ["", *table([("node", "fits", "limited by"), *rows])]
     return [*lines, "", *(f"note: {text}" for text in answer.caveats)] if answer.caveats else lines
 
 

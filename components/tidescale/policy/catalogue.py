@@ -42,13 +42,11 @@ POLICIES = (
     Policy(production_floor, "mandatory", "Production keeps a floor of replicas.", needs_stack=False),
     Policy(replica_ceiling, "mandatory", "No count or bound is over the ceiling.", needs_stack=False),
     Policy(protected_namespaces, "mandatory", "No target reaches a protected namespace.", of_presets=False),
-    Policy(
-        load_balancer_availability, "mandatory", "A load balancer is up for as long as it is needed.", of_presets=False
-    ),
+    Policy(load_balancer_availability, "mandatory", "A load balancer is up while its backends are.", of_presets=False),
     Policy(single_owner, "mandatory", "A workload's count has one owner.", of_presets=False),
     Policy(volume_safety, "mandatory", "A StatefulSet keeps its volumes and its quorum."),
     Policy(dead_rules, "advisory", "Every rule applies at some time.", needs_stack=False),
-    Policy(flapping, "advisory", "Every step lasts until a refresh has seen it.", needs_stack=False),
+    Policy(flapping, "advisory", "No count is due so briefly that a refresh misses it.", needs_stack=False),
     Policy(replica_hour_budget, "mandatory", "A week's use stays within the budget, if set.", needs_stack=False),
     Policy(schedule_required, "disabled", "Every workload outside production has a schedule.", of_workloads=True),
 )

@@ -53,7 +53,7 @@ def read_configuration(given: object) -> Configuration:
                     Problem(f"{shown(level)} is not a level. Write mandatory, advisory or disabled.", (name,))
                 )
         if name in (_ALL, NOT_CHECKED):
-            problems += (Problem(f"unknown key. The only one is {LEVEL}.", (name, key)) for key in values)
+            problems += (Problem(f"unknown key. The only key here is {LEVEL}.", (name, key)) for key in values)
             continue
         try:
             settings[name.replace("-", "_")] = type(AllSettings().of(name)).model_validate(values)

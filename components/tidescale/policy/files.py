@@ -23,7 +23,7 @@ def judge_file(
 
     The file stands for a scaler of one workload that is named after it.
     """
-    title = Path(path).stem
+    title, noun = Path(path).stem, "stack" if stack else "file or folder name"
     if stack:
         # A stack's full name begins with its organization and project.
         stack = stack.rpartition("/")[2]
@@ -33,6 +33,7 @@ def judge_file(
     document = load_file(path)
     outlook = outlook_of(read_document(Schedule, document), now)
     review = Review(stack, configuration, [policy for policy in POLICIES if not policy.needs_stack])
+    review.stack.noun = noun
     findings: list[tuple[str, Problem, str]] = []
     for policy, found in [*review.add(Scaler(title=title, outlook=outlook, targets=())), *review.finish()]:
         where = ("default",) if (index := rule_index(found.position)) is None else ("rules", index)

@@ -39,16 +39,18 @@ class Violation:
     """The part of the schedule that is at fault."""
     secret: bool = False
     """Whether it rests on a secret that its sources do not count as one."""
+    why: str = ""
+    """Whole sentences on what a glob, a selector or a setting matched. It may hold values."""
 
     @property
     def text(self) -> str:
-        declaration, what, when = self.declaration, self.what, self.when
+        declaration, what, when, why = self.declaration, self.what, self.when, self.why
         from_others = self.secret or any(source.secret for source in self.sources)
         if declaration.secret or from_others:
-            what = "breaks this policy (the details hold a secret)"
+            what, why = "breaks this policy (the details hold a secret)", ""
             only_targets = isinstance(declaration, Scaler) and not declaration.secret_counts
             when = when if only_targets and not from_others else ""
-        return printable(f"{what}{when and ', '}{when}. {self.fix}")
+        return printable(f"{what}{when and ', '}{when}. {why}{why and ' '}{self.fix}")
 
     def __str__(self) -> str:
         return f"{self.declaration.title!r} {self.text}"

@@ -119,7 +119,8 @@ class Outlook:
         return f"{local:%a} {format_date_time(local)}"
 
     def when(self, turn: Turn) -> str:
-        return f"first on {self.local(turn.start)}, by {self.rule(turn.position)}"
+        cause = "when no rule applies" if rule_index(turn.position) is None else f"by {self.rule(turn.position)}"
+        return f"first on {self.local(turn.start)}, {cause}"
 
 
 @functools.lru_cache(maxsize=256)

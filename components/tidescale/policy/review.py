@@ -63,7 +63,7 @@ class Review:
         for policy, reason, titles in self.not_checked():
             policies.setdefault((reason, tuple(titles)), []).append(policy)
         return [
-            printable(f"{', '.join(names)}: not checked for {listed([*map(repr, titles)], 3)}, as {reason}.")
+            printable(f"{', '.join(names)}: not checked for {listed([*map(repr, titles)], 3)}, because {reason}.")
             for (reason, titles), names in policies.items()
         ]
 

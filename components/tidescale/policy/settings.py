@@ -28,12 +28,12 @@ def _patterns(value: object) -> tuple[str, ...]:
         raise InputError(f"has over {_MOST_PATTERNS:,} entries. Use globs, such as web-*.")
     for item in value:
         if not isinstance(item, str) or not 0 < len(item.strip()) <= _LONGEST_PATTERN:
-            raise InputError(f"has {shown(item)}, which is not a name or a glob. Write one such as web-*.")
+            raise InputError(f"has {shown(item)}, which is not a name or a glob. Write, for example, web-*.")
     patterns = tuple(item.strip().lower() for item in value)
     if patterns and all(pattern.startswith("!") for pattern in patterns):
         raise InputError(
-            f"matches nothing, as {shown(patterns[0])} only takes a match out again. "
-            'List what it should match as well, as in ["prod-*", "!prod-demo"].'
+            f"matches nothing, because a pattern such as {shown(patterns[0])} only excludes names. "
+            'Add the names to include, as in ["prod-*", "!prod-demo"].'
         )
     return patterns
 
@@ -58,7 +58,7 @@ def _count(value: object) -> int:
 
 def _hours(value: Any) -> float:
     if not is_bare_number(value) or not 0 <= float(value) < 1e12:
-        raise InputError(f"{shown(value)} is not a number of hours. Write one such as 500, or leave it out.")
+        raise InputError(f"{shown(value)} is not a number of hours. Write a number such as 500, or leave it out.")
     return float(value)
 
 
@@ -91,7 +91,7 @@ _Interval = Annotated[str, PlainValidator(_interval), WithJsonSchema({"type": "s
 
 
 class PolicySettings(InputModel):
-    exempt: _Patterns = Field((), description="The Pulumi names of resources that this policy passes over.")
+    exempt: _Patterns = Field((), description="The Pulumi names of resources that this policy skips.")
 
 
 class Floor(PolicySettings):
@@ -115,7 +115,9 @@ class Availability(PolicySettings):
 
 
 class Volumes(PolicySettings):
-    quorum: _Quorums = Field({}, description="The fewest members of every StatefulSet, or of each by its name.")
+    quorum: _Quorums = Field(
+        {}, description="The fewest replicas of every StatefulSet, or a mapping from names or globs to counts."
+    )
     allow_volume_deletion: bool = Field(False, description="Whether a program may allow the deletion of volumes.")
 
 
@@ -126,7 +128,9 @@ class Flapping(PolicySettings):
 class Budget(PolicySettings):
     replica_hours: _Hours = Field(None, description="The most replica-hours in a week.")
     cpu_hours: _Hours = Field(None, description="The most requested CPU-hours in a week.")
-    per: Literal["stack", "scaler"] = Field("stack", description="What has that budget.")
+    per: Literal["stack", "scaler"] = Field(
+        "stack", description="Whether the budget is for the whole stack or for each scaler."
+    )
 
 
 class AllSettings(InputModel):

@@ -43,6 +43,8 @@ class Selected(NamedTuple):
 class Stack:
     name: str | None
     """None for a schedule file that may be any stack's."""
+    noun: str = "stack"
+    """What a message calls `name`."""
     scalers: list[Scaler] = field(default_factory=list)
     workloads: list[Workload] = field(default_factory=list)
     patches: list[Workload] = field(default_factory=list)
@@ -116,6 +118,10 @@ class Stack:
         """The first target that matches decides."""
         first = next((one for one in scaler.targets if self.matches(one, workload) is not False), None)
         return None if first is None else first.allow_volume_deletion
+
+    def target_for(self, scaler: Scaler, workload: Workload) -> Target | None:
+        """The first that certainly matches."""
+        return next((one for one in scaler.targets if self.matches(one, workload)), None)
 
     def reaches(self, target: Target, namespace: str | None, near: Declaration) -> bool | None:
         """Whether a target covers a namespace of the cluster that `near` is in."""

@@ -26,7 +26,7 @@ def test_a_load_balancer_that_sleeps_before_its_backend_fails_before_the_later_o
     ):
         (violation,) = run_policy(POLICY, *order).early
         assert violation.startswith(
-            "'front' is at 0 while its backend 'web' is up, first on Mon 2027-01-04 19:00+00:00, by the default."
+            "'front' is at 0 while its backend 'web' is up, first on Mon 2027-01-04 19:00+00:00, when no rule applies."
         )
 
 

@@ -48,7 +48,7 @@ def test_a_selector_counts_the_workloads_that_the_stack_declares_or_else_one():
     assert "at least 168 " in run_policy(POLICY, staging, replica_hours=100).violations[0]
     assert "at least 336 " in run_policy(POLICY, staging, workload("a"), workload("b"), replica_hours=200).violations[0]
     assert run_policy(POLICY, staging, replica_hours=200).unchecked == [
-        "only the cluster knows how many workloads a target takes"
+        "only the cluster knows how many workloads a target matches"
     ]
     assert outcome(run_policy(POLICY, scaler("a", OFFICE, target(name="web")), replica_hours=1)) == "not checked"
 

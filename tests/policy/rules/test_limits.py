@@ -28,8 +28,9 @@ def test_a_violation_names_the_resource_the_rule_the_first_instant_and_the_fix()
     holiday = {"name": "holiday", "days": "2027-12-25", "replicas": 1}
     result = run_policy(FLOOR, scaler("shop", schedule(3, holiday, timezone="Europe/Berlin"), target("prod")))
     assert result.early == [
-        "'shop' goes to 1, under the floor of 2 in production, first on Sat 2027-12-25 00:00+01:00, "
-        "by the rule 'holiday'. Keep it at 2 or more, for example with replicas={'min': 2}."
+        "'shop' scales to 1, under the floor of 2 in production, first on Sat 2027-12-25 00:00+01:00, "
+        "by the rule 'holiday'. The namespace 'prod' counts as production. "
+        "Keep the count at 2 or more, for example with replicas={'min': 2}."
     ]
 
 
@@ -83,15 +84,15 @@ def test_a_declared_count_is_used(own, night, expected):
 
 def test_a_count_that_is_left_out_is_one_unless_an_autoscaler_sets_it():
     web = declared("web", schedule("original"), None)
-    assert "goes to 1" in run_policy(FLOOR, web, stack="prod").violations[0]
+    assert "scales to 1" in run_policy(FLOOR, web, stack="prod").violations[0]
     for order in permutations([web, autoscaler(3, 8)]):
         assert outcome(run_policy(FLOOR, *order, stack="prod")) == "passes"
 
 
 def test_an_autoscalers_bounds_are_judged_in_whichever_order_they_come():
     for order in permutations([declared("web", by_day("200%", "original"), 3), autoscaler(1, 60)]):
-        assert "goes to 1," in run_policy(FLOOR, *order, stack="prod").violations[0]
-        assert "goes to 120," in run_policy(CEILING, *order).violations[0]
+        assert "scales to 1," in run_policy(FLOOR, *order, stack="prod").violations[0]
+        assert "scales to 120," in run_policy(CEILING, *order).violations[0]
 
 
 @pytest.mark.parametrize(
@@ -150,7 +151,7 @@ def test_a_count_or_a_bound_over_the_ceiling_fails(day, expected):
 
 def test_the_ceiling_applies_to_a_share_of_a_declared_count():
     assert (
-        "goes to 12, over the ceiling of 10"
+        "scales to 12, over the ceiling of 10"
         in run_policy(CEILING, declared("a", by_day("300%", 0), 4), ceiling=10).early[0]
     )
     assert outcome(run_policy(CEILING, declared("a", by_day("250%", 0), 4), ceiling=10)) == "passes"

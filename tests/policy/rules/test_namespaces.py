@@ -42,7 +42,7 @@ def test_the_labels_of_a_declared_namespace_decide_in_either_order(selector, exp
 
 def test_a_component_is_judged_by_its_manifest_while_its_targets_are_unknown():
     (violation,) = run_policy(POLICY, declared("dns", schedule(1), 2, namespace="kube-system")).early
-    assert violation.startswith("'dns' is in the protected namespace kube-system.")
+    assert violation.startswith("'dns' is in the protected namespace 'kube-system'.")
     assert outcome(run_policy(POLICY, declared("dns", schedule(1), 2, namespace=UNKNOWN))) == "not checked"
 
 

@@ -57,10 +57,15 @@ def test_a_preset_that_is_unknown_or_secret_is_treated_like_such_a_schedule():
 @pytest.mark.parametrize(
     ("due", "declared", "without", "said"),
     [
-        (schedule(0, ALWAYS), None, "passes", "goes to 0, under the floor of 2 in production, outside a team's hours"),
+        (
+            schedule(0, ALWAYS),
+            None,
+            "passes",
+            "scales to 0, under the floor of 2 in production, outside a team's hours",
+        ),
         (schedule(0, ALWAYS), 3, "passes", "to 0, under the floor"),
         (schedule({"min": 2}), 1, "passes", "to 1, under the floor"),
-        (schedule({"min": 2}), None, "passes", "goes to its original, which may be under the floor"),
+        (schedule({"min": 2}), None, "passes", "scales to its original count, which may be under the floor"),
         (schedule({"min": 2}), 3, "passes", None),
         (by_day("original", 2), 3, "passes", None),
         (by_day({"min": 6}, "original"), None, "not checked", None),

@@ -12,8 +12,8 @@ def verdict_of(policy, *rules, **settings):
 
 def test_a_hidden_rule_is_named_with_the_one_that_hides_it():
     assert verdict_of("dead-rules", WEEKDAYS, LUNCH).violations == [
-        "'shop' never uses the rule 'lunch' in the coming 400 days, as the rules above it hide it, "
-        "first on Tue 2027-01-05 12:00+00:00, by the rule 'office'. Move it up, or remove it."
+        "'shop' never uses the rule 'lunch' in the coming 400 days, because a rule above it always wins, "
+        "first on Tue 2027-01-05 12:00+00:00, by the rule 'office'. Move the rule up, or remove it."
     ]
 
 

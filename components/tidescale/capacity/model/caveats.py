@@ -46,8 +46,8 @@ def caveats(
     newest = pods.newest
     if newest and newest.footprint.requests != admitted.footprint.requests:
         yield (
-            "Its newest pod's requests differ from the template's, as after a change or with an injected sidecar. "
-            "New pods are counted at the template's."
+            "The newest pod requests something other than its template does, perhaps after an edit or through an "
+            "injected sidecar. This answer uses the template's requests."
         )
     selects = any(term.namespace_selector for term in (*template.affinity, *template.anti_affinity))
     for kind, objects, matter in (
@@ -58,18 +58,18 @@ def caveats(
         ("Namespaces' labels", snapshot.namespaces, selects or others.select_namespaces),
     ):
         if objects is None and matter:
-            yield f"No {kind} were read, so any that there are do not count."
+            yield f"No {kind} were read, so this answer ignores them."
 
 
 def _of_template(template: Template) -> Iterator[str]:
     if template.kind == "DaemonSet":
-        yield "A DaemonSet runs one pod on a node. This counts how many pods like its own would fit."
+        yield "A DaemonSet runs one pod per node. This answer counts its pods as if a node could take several."
     if template.claims_devices:
-        yield "Dynamic resource allocation is not modelled: the pods' resourceClaims are taken to be met."
+        yield "Dynamic resource allocation is not modelled: the pods' resourceClaims are assumed to be met."
     if template.scheduler:
-        yield f"The pods name the scheduler {template.scheduler}, which is taken to follow the default one's rules."
+        yield f"The pods name the scheduler {template.scheduler}, which is assumed to work like the default scheduler."
     if template.gated:
-        yield "The pods have scheduling gates, which are taken to be lifted."
+        yield "The pods have scheduling gates, which are assumed to be removed."
 
 
 def _of_extended_resources(state: ClusterState, admitted: Admitted) -> Iterator[str]:

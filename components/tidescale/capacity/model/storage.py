@@ -20,7 +20,7 @@ ZONE_LABELS = {
 
 UNBOUND = "pod has unbound immediate PersistentVolumeClaims"
 _NO_VOLUME = "didn't find available persistent volumes to bind"
-_ASSUMED = "A claim that has no volume yet is taken to get one wherever its pod runs."
+_ASSUMED = "An unbound claim is assumed to get a volume on whichever node its pod runs."
 _ATTACHMENTS = "A node's limit on attached volumes is not modelled."
 
 
@@ -59,7 +59,7 @@ class Storage:
 
     def _use(self, namespace: str, name: str) -> None:
         if self._snapshot.claims is None:
-            self.caveats.append("PersistentVolumeClaims could not be read, so volumes are left out.")
+            self.caveats.append("PersistentVolumeClaims could not be read, so this answer ignores volumes.")
             return
         claim = self._snapshot.claims.get(namespace, {}).get(name)
         if claim is None:
@@ -75,7 +75,9 @@ class Storage:
 
     def _follow(self, claim: Claim) -> None:
         if self._snapshot.volumes is None:
-            self.caveats.append("PersistentVolumes could not be read, so the nodes that they reach are left out.")
+            self.caveats.append(
+                "PersistentVolumes could not be read, so this answer ignores their zones and node affinity."
+            )
             return
         self.caveats.append(_ATTACHMENTS)
         volume = self._snapshot.volumes.get(claim.volume)
@@ -103,14 +105,14 @@ class Storage:
         name = self._snapshot.default_storage_class if template.storage_class is None else template.storage_class
         self.charge = added(self.charge, claim_charge(template.storage, name))
         if self._snapshot.claims is None:
-            self.caveats.append("PersistentVolumeClaims could not be read, so volumes are left out.")
+            self.caveats.append("PersistentVolumeClaims could not be read, so this answer ignores volumes.")
         else:
             self._expect_volume(name)
 
     def _expect_volume(self, class_name: str) -> None:
         snapshot = self._snapshot
         if snapshot.storage_classes is None:
-            self.caveats += [_ASSUMED, "StorageClasses could not be read."]
+            self.caveats += [_ASSUMED, "StorageClasses could not be read, so this answer ignores them."]
             return
         known = snapshot.storage_classes.get(class_name) or StorageClass(class_name, provisions=False)
         spare = snapshot.volumes is None or class_name in snapshot.classes_with_spare_volumes

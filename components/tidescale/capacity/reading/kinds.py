@@ -57,8 +57,8 @@ def snapshot_of(listed: Callable[[APIResource], Iterable[Any] | None]) -> Snapsh
     nodes, pods, claims, namespaces = by_name(NODES), listed(PODS), by_namespace(CLAIMS), by_name(NAMESPACES)
     if nodes is None or pods is None:
         raise InputError(
-            f"capacity cannot be judged without the cluster's {'nodes' if nodes is None else 'pods'}. "
-            "Make both nodes and pods readable, or include both in the snapshot."
+            f"capacity cannot be checked without the cluster's {'nodes' if nodes is None else 'pods'}. "
+            "Allow the role to list nodes and pods, or include both in the snapshot."
         )
     return Snapshot(
         nodes=tuple(nodes[name] for name in sorted(nodes)),

@@ -62,7 +62,9 @@ def fill(store: Store, paths: Iterable[str]) -> Iterator[tuple[str, Json]]:
                 try:
                     store.add(kind, raw)
                 except (LookupError, TypeError, AttributeError):
-                    raise InputError("is not as an API server returns it. Save it with `kubectl get`.") from None
+                    raise InputError(
+                        "is not in the form that the API server returns. Save it with `kubectl get`."
+                    ) from None
 
 
 @contextmanager

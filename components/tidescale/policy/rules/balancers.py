@@ -21,14 +21,14 @@ from tidescale.policy.stack import Stack
 from tidescale.schedule.spans import Turn
 
 _ELSEWHERE = "a backend is not declared in this stack"
-_FIX = "Keep it at 1 or more for as long as any backend is up."
+_FIX = "Keep the load balancer at 1 or more while any backend is up."
 
 
 def load_balancer_availability(scaler: Scaler, stack: Stack, config: AllSettings) -> Findings:
     if not scaler.is_balancer:
         return
     floor = config.load_balancer_availability.floor
-    fix = f"Keep it at {floor} or more, so that the loss of one pod is no outage."
+    fix = f"Keep the count at {floor} or more, so that losing one pod causes no outage."
     yield from under_floor_in_production(scaler, stack, config, floor, fix)
     if (outlook := scaler.outlook) is None:
         yield NotChecked(scaler, SCHEDULE)

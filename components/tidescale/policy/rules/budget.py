@@ -49,7 +49,7 @@ def replica_hour_budget(scaler: Scaler, stack: Stack, config: AllSettings) -> Fi
 
 def _gaps(scaler: Scaler, outlook: Outlook, stack: Stack, needs_requests: bool) -> Findings:
     if scaler.component is None and (scaler.has_unknown_targets or any(map(is_open, scaler.targets))):
-        yield NotChecked(scaler, "only the cluster knows how many workloads a target takes")
+        yield NotChecked(scaler, "only the cluster knows how many workloads a target matches")
     if scaler.custom_hours is not False:
         yield NotChecked(scaler, HOURS)
     if outlook.unknown:

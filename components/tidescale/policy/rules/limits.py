@@ -1,5 +1,7 @@
 """`production-floor` and `replica-ceiling`."""
 
+from dataclasses import replace
+
 from tidescale.plan.hours import outside_hours
 from tidescale.plan.target import has_replicas, keeps_pods
 from tidescale.policy import production
@@ -12,15 +14,15 @@ from tidescale.schedule import Bounds, Replicas
 
 CUSTOM_HOURS = "custom_hours"
 """The key of a violation that only a team's hours would bring."""
-OFFER_PRESETS = "Turn custom_hours off, and offer presets, which the policies can judge."
+OFFER_PRESETS = "Turn custom_hours off and offer presets instead, which the policies can check."
 _HOURS_UNKNOWN = "custom_hours is not known yet"
 
 
 def production_floor(scaler: Scaler, stack: Stack, config: AllSettings) -> Findings:
     floor = config.production_floor.floor
-    fix = f"Keep it at {floor} or more, for example with replicas={{'min': {floor}}}."
+    fix = f"Keep the count at {floor} or more, for example with replicas={{'min': {floor}}}."
     if only_suspends(scaler):
-        floor, fix = min(floor, 1), "What it takes is only on or off. Keep it out of production."
+        floor, fix = min(floor, 1), "The targets' kinds can only be on or off, so do not schedule them in production."
     if scaler.has_unknown_targets or not scaler.targets or any(map(keeps_pods, scaler.targets)):
         yield from under_floor_in_production(scaler, stack, config, floor, fix)
 
@@ -31,11 +33,14 @@ def under_floor_in_production(scaler: Scaler, stack: Stack, config: AllSettings,
         if member.workload is None or scaler.component is not None:
             is_production = production.holds_scaler(patterns, stack, scaler)
         else:
-            is_production = production.holds_workload(patterns, stack, member.workload)
+            target = stack.target_for(scaler, member.workload)
+            is_production = production.holds_workload(patterns, stack, member.workload, target)
         if is_production is False:
             continue
         for finding in under(scaler, member, floor, f"the floor of {floor} in production", fix):
-            if is_production or scaler.outlook is None:
+            if isinstance(finding, Violation) and isinstance(is_production, production.InProduction):
+                yield replace(finding, why=is_production.why, sources=(*finding.sources, *is_production.sources))
+            elif is_production or scaler.outlook is None:
                 yield finding
             else:
                 yield NotChecked(scaler, production.doubt(stack, scaler))
@@ -55,8 +60,8 @@ def under(scaler: Scaler, member: Selected, least: int, limit: str, fix: str, ke
             yield NotChecked(scaler, _HOURS_UNKNOWN)
         elif member.own is not None or high < least or not found:
             # With nothing found, the schedule holds the limit whatever the original is, and hours would lift that.
-            count = f"{low}," if member.own else f"{high}," if high < least else "its original, which may be"
-            what = f"with custom_hours {goes(scaler, member)} to {count} under {limit}"
+            count = f"{low}," if member.own else f"{high}," if high < least else "its original count, which may be"
+            what = f"with custom_hours {scales(scaler, member)} to {count} under {limit}"
             yield Violation(scaler, what, OFFER_PRESETS, when, member.sources, (CUSTOM_HOURS, key))
             return
 
@@ -77,7 +82,7 @@ def _under_by_schedule(scaler: Scaler, member: Selected, least: int, limit: str,
             continue
         low, high = counts_due(outlook.due(turn), member.own)
         if low < least and (member.own is not None or high < least):
-            what = f"{goes(scaler, member)} to {high if member.own is None else low}, under {limit}"
+            what = f"{scales(scaler, member)} to {high if member.own is None else low}, under {limit}"
             yield Violation(scaler, what, fix, outlook.when(turn), member.sources, key, turn.position)
             return
         if low < least:
@@ -102,8 +107,8 @@ def _over(scaler: Scaler, outlook: Outlook, member: Selected, ceiling: int) -> F
         bound = max(one or 0 for one in due.limits(0, 0)) if isinstance(due, Bounds) else 0
         most = low if member.own is None else high
         if max(bound, most) > ceiling:
-            what = f"has a bound of {bound}" if bound > most else f"{goes(scaler, member)} to {most}"
-            what, fix = f"{what}, over the ceiling of {ceiling}", "Lower it, or raise the policy's ceiling."
+            what = f"has a bound of {bound}" if bound > most else f"{scales(scaler, member)} to {most}"
+            what, fix = f"{what}, over the ceiling of {ceiling}", 'Lower the count, or raise the setting "ceiling".'
             yield Violation(scaler, what, fix, outlook.when(turn), member.sources, position=turn.position)
             return
         if high > ceiling:
@@ -113,12 +118,12 @@ def _over(scaler: Scaler, outlook: Outlook, member: Selected, ceiling: int) -> F
     if member.own is None or scaler.custom_hours is None:
         yield NotChecked(scaler, _HOURS_UNKNOWN if member.own else ORIGINAL)
     else:
-        what = f"with custom_hours {goes(scaler, member)} to {member.own.high}, over the ceiling of {ceiling}"
+        what = f"with custom_hours {scales(scaler, member)} to {member.own.high}, over the ceiling of {ceiling}"
         yield Violation(scaler, what, OFFER_PRESETS, "within a team's hours", member.sources, CUSTOM_HOURS)
 
 
-def goes(scaler: Scaler, member: Selected) -> str:
-    return "goes" if member.workload is None or scaler.component is not None else f"takes {member.workload}"
+def scales(scaler: Scaler, member: Selected) -> str:
+    return "scales" if member.workload is None or scaler.component is not None else f"scales {member.workload}"
 
 
 def only_suspends(scaler: Scaler) -> bool:

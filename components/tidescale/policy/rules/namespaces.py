@@ -4,21 +4,23 @@ from tidescale.plan.selector import requirements
 from tidescale.plan.target import Target, literal_namespace
 from tidescale.policy.declarations import Scaler, same
 from tidescale.policy.findings import TARGETS, Findings, NotChecked, Violation
-from tidescale.policy.globs import covers, matches_any, overlap
+from tidescale.policy.globs import covers, describe_match, describe_overlap, matches_any, overlap, positive
 from tidescale.policy.settings import AllSettings
 from tidescale.policy.stack import NAME_LABEL, Stack, selected_by
 
 _ALWAYS = "kube-system"
 _LABELS = "only the cluster knows a protected namespace's labels"
-_FIX = "Aim it at other namespaces, or list it in the policy's exempt."
+_FIX = 'Use other namespaces, or add the scaler to the setting "exempt".'
 
 
 def protected_namespaces(scaler: Scaler, stack: Stack, config: AllSettings) -> Findings:
     patterns = config.protected_namespaces.namespaces
+    listed = (_ALWAYS, *patterns)
     own = stack.workload_of(scaler.component)
     if own and own.namespace:
         if is_protected(own.namespace, patterns):
-            yield Violation(scaler, f"is in the protected namespace {own.namespace}", _FIX, sources=(own,))
+            what = f"is in the protected namespace {describe_match(own.namespace, listed)}"
+            yield Violation(scaler, what, _FIX, sources=(own,))
         return
     if scaler.has_unknown_places:
         yield NotChecked(scaler, TARGETS)
@@ -30,8 +32,12 @@ def protected_namespaces(scaler: Scaler, stack: Stack, config: AllSettings) -> F
             answers = {name: _can_reach(target, name, scaler, stack) for name in names}
         if name := next((name for name, answer in answers.items() if answer), None):
             which = f" ({target})" if target in scaler.targets else ""
-            what = f"has a target{which} that can reach the protected namespace {name}"
-            what = what if scaler.component is None else f"is in the protected namespace {name}"
+            if name in patterns:
+                reached = describe_overlap(target.namespace or "*", name, patterns)
+            else:
+                reached = describe_match(name, listed)
+            what = f"has a target{which} that can reach {reached}, which is protected"
+            what = what if scaler.component is None else f"is in the protected namespace {reached}"
             yield Violation(scaler, what, _FIX, sources=tuple(one for one in stack.namespaces if one.name == name))
         elif None in answers.values():
             yield NotChecked(scaler, _LABELS)
@@ -50,7 +56,7 @@ def _candidates(target: Target, scaler: Scaler, stack: Stack, patterns: tuple[st
     spared = [pattern[1:] for pattern in patterns if pattern.startswith("!")]
     if target.namespace is not None and any(covers(pattern, target.namespace) for pattern in spared):
         return []
-    wanted = [one for one in patterns if not one.startswith("!") and not any(covers(other, one) for other in spared)]
+    wanted = [one for one in positive(patterns) if not any(covers(other, one) for other in spared)]
     return [*(name for name in names if matches_any(name, patterns)), *wanted]
 
 

@@ -1,6 +1,7 @@
 """`single-owner` and `schedule-required`: a workload has one owner of its count, and no fewer."""
 
 from itertools import takewhile
+from typing import NamedTuple
 
 from tidescale.plan.kinds import DEFAULT_KINDS
 from tidescale.plan.selector import EVERYTHING, Requirement, requirements
@@ -15,6 +16,7 @@ from tidescale.policy.settings import AllSettings
 from tidescale.policy.stack import Stack
 
 _CLUSTER = "the cluster is not known yet"
+_OR_EXEMPT = 'or add it to the setting "exempt".'
 
 
 def single_owner(scaler: Scaler, stack: Stack, config: AllSettings) -> Findings:
@@ -52,9 +54,14 @@ def single_owner(scaler: Scaler, stack: Stack, config: AllSettings) -> Findings:
         if together is None:
             yield NotChecked(scaler, _CLUSTER)
         elif not matches_any(other.title, config.single_owner.exempt):
-            what = f"and {other.title!r} both select {shared}"
+            what = f"and {other.title!r} both select {shared.workloads}"
+            why = " ".join(
+                f"The target of {owner.title!r} has {target}."
+                for owner, target in ((scaler, shared.ours), (other, shared.theirs))
+                if target and owner.component is None
+            )
             fix = f"Narrow the targets of {scaler.title!r} or {other.title!r}, for example with exclude."
-            yield Violation(scaler, what, fix, sources=(other,), key=other.identity)
+            yield Violation(scaler, what, fix, sources=(other,), key=other.identity, why=why)
             return
 
 
@@ -66,22 +73,28 @@ def schedule_required(workload: Workload, stack: Stack, config: AllSettings) -> 
         return
     scheduled = some(stack.selects(scaler, workload) for scaler in stack.scalers)
     if scheduled is False and is_production is False:
-        fix = f"Make it a Scaled{workload.kind}, add it to a ScheduledScaler, or list it in the policy's exempt."
+        fix = f"Make it a Scaled{workload.kind}, add it to a ScheduledScaler, {_OR_EXEMPT}"
         if workload.excluded:
-            fix = f"Remove its {EXCLUDE}, which keeps every scaler off, or list it in the policy's exempt."
+            fix = f"Remove its {EXCLUDE}, which makes every scaler skip it, {_OR_EXEMPT}"
         yield Violation(workload, "has no schedule, so it runs day and night", fix)
     elif not scheduled:
         yield NotChecked(workload, "it is not known yet whether a scaler selects it")
 
 
-def _shared(scaler: Scaler, other: Scaler, selected: list[Workload], stack: Stack) -> str | None:
+class _Shared(NamedTuple):
+    workloads: str
+    ours: Target | None
+    theirs: Target | None
+
+
+def _shared(scaler: Scaler, other: Scaler, selected: list[Workload], stack: Stack) -> _Shared | None:
     for workload in selected:
         if stack.selects(other, workload):
-            return str(workload)
+            return _Shared(str(workload), stack.target_for(scaler, workload), stack.target_for(other, workload))
     for ours in scaler.targets:
         for theirs in other.targets:
             if common := _common(ours, theirs, stack, scaler):
-                return f"the workloads with {common}"
+                return _Shared(f"the workloads with {common}", ours, theirs)
     return None
 
 

@@ -31,15 +31,15 @@ def _dead(scaler: Scaler, outlook: Outlook, position: int) -> Violation | None:
     name = outlook.rule(position)
     if window := next(windows.between(first, last - 1), None):
         winner = outlook.between(max(window[0], first), window[1])[0]
-        what = f"never uses {name} in the coming {DAYS} days, as the rules above it hide it"
-        fix = "Move it up, or remove it."
+        what = f"never uses {name} in the coming {DAYS} days, because a rule above it always wins"
+        fix = "Move the rule up, or remove it."
         return Violation(scaler, what, fix, outlook.when(winner), key=position, position=position)
     latest = _latest_start(windows)
     if latest is None or latest > first:
         return None
-    what = f"will never use {name} again, as it is wholly in the past"
+    what = f"will never use {name} again, because all of its dates have passed"
     when = f"with no start after {outlook.local(latest)}"
-    return Violation(scaler, what, "Remove it, or correct its dates.", when, key=position, position=position)
+    return Violation(scaler, what, "Remove the rule, or correct its dates.", when, key=position, position=position)
 
 
 def _latest_start(windows: Windows) -> int | None:

@@ -5,15 +5,15 @@ from tidescale.policy.declarations import Scaler, Workload
 from tidescale.policy.findings import MANIFEST, SCHEDULE, TARGETS, Findings, NotChecked, Violation, why_uncertain
 from tidescale.policy.globs import matches_any, overlap
 from tidescale.policy.outlook import counts_due
-from tidescale.policy.rules.limits import OFFER_PRESETS, by_custom_hours, goes, under
+from tidescale.policy.rules.limits import OFFER_PRESETS, by_custom_hours, scales, under
 from tidescale.policy.settings import AllSettings, Volumes
 from tidescale.policy.stack import Selected, Stack, has_kind, is_open
 from tidescale.schedule import Replicas
 
 _SETS = tuple(kind.key for kind in KINDS if kind.has_ordinals)
 _AT_RISK = tuple(kind.key for kind in KINDS if kind.volume_pointers)
-_RETAIN = "Set its persistentVolumeClaimRetentionPolicy.whenScaled to Retain."
-_ALLOW = "If its data can go, set allow_volume_deletion both in the program and in this policy's settings."
+_RETAIN = "Set the StatefulSet's persistentVolumeClaimRetentionPolicy.whenScaled to Retain."
+_ALLOW = "If the data may be lost, set allow_volume_deletion both in the program and in this policy's settings."
 
 
 def volume_safety(scaler: Scaler, stack: Stack, config: AllSettings) -> Findings:
@@ -26,9 +26,11 @@ def volume_safety(scaler: Scaler, stack: Stack, config: AllSettings) -> Findings
         workload = member.workload
         if workload is None or workload.kind not in _AT_RISK:
             continue
-        if quorum := _quorum(workload, settings):
-            fix = f"Keep {workload} at its quorum or above, for example with a min."
-            yield from under(scaler, member, quorum, f"its quorum of {quorum}", fix, key=(workload, quorum))
+        quorum, pattern = _quorum(workload, settings)
+        if quorum:
+            fix = f"Keep {workload} at {quorum} or more, for example with replicas={{'min': {quorum}}}."
+            limit = f"its quorum of {quorum}" + ("" if pattern == "*" else f" (set for {pattern!r})")
+            yield from under(scaler, member, quorum, limit, fix, key=(workload, quorum))
         if workload.deletes_volumes is False:
             continue
         allowed = stack.allows_volume_deletion(scaler, workload) if settings.allow_volume_deletion else False
@@ -36,17 +38,18 @@ def volume_safety(scaler: Scaler, stack: Stack, config: AllSettings) -> Findings
             yield finding if workload.deletes_volumes and allowed is not None else NotChecked(scaler, MANIFEST)
 
 
-def _quorum(workload: Workload, settings: Volumes) -> int:
+def _quorum(workload: Workload, settings: Volumes) -> tuple[int, str]:
+    """The highest that is set for it, and the name or glob that it is set for."""
     if workload.kind not in _SETS:
-        return 0
+        return 0, ""
     names = (workload.title, workload.name or workload.title)
-    quorums = (count for glob, count in settings.quorum.items() if any(matches_any(name, [glob]) for name in names))
-    return max(quorums, default=0)
+    globs = (glob for glob in settings.quorum if any(matches_any(name, [glob]) for name in names))
+    return max(((settings.quorum[glob], glob) for glob in globs), default=(0, ""))
 
 
 def _out_of_sight(scaler: Scaler, stack: Stack, settings: Volumes) -> Findings:
     """The workloads with something to lose that it may take, but not for certain."""
-    at_risk = (one for one in stack.workloads if one.deletes_volumes is not False or _quorum(one, settings))
+    at_risk = (one for one in stack.workloads if one.deletes_volumes is not False or _quorum(one, settings)[0])
     if scaler.targets and any(stack.selects(scaler, one) is None for one in at_risk):
         yield NotChecked(scaler, MANIFEST)
     for target in scaler.targets:
@@ -60,7 +63,7 @@ def _out_of_sight(scaler: Scaler, stack: Stack, settings: Volumes) -> Findings:
             quorum and set(kinds) & set(_SETS) and any(under(scaler, Selected(None, None), quorum, "", ""))
         ):
             name = kinds[0].partition(".")[0]
-            yield NotChecked(scaler, f"a target may take a {name} that this stack does not declare")
+            yield NotChecked(scaler, f"a target may match a {name} that this stack does not declare")
 
 
 def _shrinks(scaler: Scaler, member: Selected) -> Findings:
@@ -74,8 +77,8 @@ def _shrinks(scaler: Scaler, member: Selected) -> Findings:
         after, due = counts[step.position], outlook.due(step)
         # Whatever its own count is, a set that has run has volumes to lose.
         if after.high < before.low or after.high == 0 < before.high:
-            what = f"{goes(scaler, member)} down to {after.high}, which deletes the volumes of the pods that go"
-            fix = _RETAIN if member.workload and member.workload.kind in _SETS else "Take it out of the targets."
+            what = f"{scales(scaler, member)} down to {after.high}, which deletes the volumes of the removed pods"
+            fix = _RETAIN if member.workload and member.workload.kind in _SETS else "Exclude it from the targets."
             yield Violation(
                 scaler, what, f"{fix} {_ALLOW}", outlook.when(step), member.sources, member.workload, step.position
             )
@@ -86,7 +89,7 @@ def _shrinks(scaler: Scaler, member: Selected) -> Findings:
     usual = counts_due("original", member.own)
     for due, when in by_custom_hours(outlook) if scaler.custom_hours else ():
         if (after := counts_due(due, member.own)).high < usual.low or after.high == 0 < usual.high:
-            what = f"with custom_hours {goes(scaler, member)} down to {after.high}, which deletes volumes"
+            what = f"with custom_hours {scales(scaler, member)} down to {after.high}, which deletes volumes"
             yield Violation(scaler, what, OFFER_PRESETS, when, member.sources, member.workload)
         elif due != "original" and after.low < usual.high:
             yield NotChecked(scaler, why_uncertain(outlook))
