@@ -184,7 +184,7 @@ def test_it_says_what_a_role_cannot_cover(namespace, passes):
     with viewer.running("--no-wait"):
         suspended = json.loads(namespace.kubectl("get", "cj/report", "-o", "json"))["spec"]["suspend"]
         assert (namespace.counts(), suspended) == ({"web": 1}, True)
-        assert "cronjob/report: it is not covered" in viewer.end("0\n")
+        assert "cronjob/report: it cannot be kept awake" in viewer.end("0\n")
 
 
 def test_it_outlasts_an_outage_that_is_longer_than_its_hold_and_wakes_again(sandbox, namespace, due, tmp_path):

@@ -128,7 +128,7 @@ def test_a_slip_is_refused_with_its_fix(timeline, words, code, said):
 def test_a_page_never_replaces_a_schedule(timeline):
     Path("mine.yaml").write_text("timezone: UTC")
 
-    assert "is not a page" in timeline("--html", "mine.yaml", code=1).err
+    assert "is not an .html file" in timeline("--html", "mine.yaml", code=1).err
     assert Path("mine.yaml").read_text() == "timezone: UTC"
 
 

@@ -90,9 +90,7 @@ def test_a_deploy_of_the_very_floor_is_a_new_original_but_a_repeated_zero_is_not
         helm.deploy("web", deployed)
         warnings = due("original").all_warnings()
         assert namespace.counts() == {"web": 8}
-        assert ["Helm declared replicas as the schedule had it" in one for one in warnings] == (
-            [True] if deployed == 0 else []
-        )
+        assert ["Helm deployed replicas with the value" in one for one in warnings] == ([True] if deployed == 0 else [])
 
 
 def test_only_a_workload_that_is_applied_on_the_server_costs_a_second_write(namespace, passes, due):

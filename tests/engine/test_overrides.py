@@ -238,7 +238,7 @@ def test_release_puts_everything_back_with_no_scaler_and_exclude_keeps_it_so(bar
     run_pass(7)
     place.api.delete(place.path("gone"))
     person.run("sleep deploy/queue cj/report --for 1h")
-    assert "To keep it off, release them by name with --exclude" in person.run("release --all")
+    assert "To prevent that, release the workloads by name with --exclude" in person.run("release --all")
     assert (fleet(), place.bounds("api"), place.bounds("gone")) == ((4, 7, None, 5, False), (3, 8), (2, 5))
     everything = json.loads(place.kubectl("get", "deploy,hpa,cj,pools,scaledobjects", "-o", "json"))["items"]
     assert [key for one in everything for key in one["metadata"].get("labels", {}) if "tidescale" in key] == []
@@ -491,7 +491,7 @@ def test_a_hold_delays_the_alarm_and_the_wake_and_copies_and_old_labels_are_only
     at("10:00")
     printed = person.run(f"status {here}")
     assert re.search("warning: .*/copy: its labels are copies", printed), printed
-    assert re.search("warning: .*/old: its labels do not say until when", printed), printed
+    assert re.search("warning: .*/old: its labels do not say when the next", printed), printed
     at("13:00")
     assert overdue(person, here, 1) == {"web"}
     person.run("wake --overdue")
@@ -535,4 +535,4 @@ def test_moved_bounds_that_the_workloads_labels_do_not_date_are_mentioned(place,
     until_morning(1)("12:00")
     # As a pass leaves it that is cut off between its two writes.
     place.label("api", {"tidescale/original": None, "tidescale/until": None})
-    assert "/api: its labels do not say until when" in person.run(f"status -n {place.name}")
+    assert "/api: its labels do not say when the next" in person.run(f"status -n {place.name}")

@@ -37,7 +37,7 @@ def deploy(tmp_path, monkeypatch):
         ("job --github --image x", "--image does not go with --github"),
         ("job --run --json", "--json does not go with --run"),
         ("job --cronjob --name My_Job", "not a Kubernetes name"),
-        ("rbac --user ci -n ops", "there is none"),
+        ("rbac --user ci -n ops", "Leave --namespace out"),
         ("rbac --user=", "one is empty"),
     ],
 )

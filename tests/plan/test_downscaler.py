@@ -35,7 +35,7 @@ def test_the_saved_count_is_the_original_unless_it_is_stale(live, downscaler, or
 @pytest.mark.parametrize("text", ["", "four", "-1", "50%", "9" * 30])
 def test_one_that_is_asleep_with_an_unreadable_count_is_not_taken(text):
     step = plan_step(scaler(0), workload(replicas=0, downscaler=DownscalerState(text)), None)
-    assert (step.writes, "Set that to its own count" in step.warning) == (False, True)
+    assert (step.writes, "to the workload's original count" in step.warning) == (False, True)
 
 
 def test_an_original_of_our_own_comes_first():

@@ -90,7 +90,7 @@ def test_hours_mean_what_the_same_words_mean_in_a_schedule(text, zone, rules):
         ("Mon-Fri 09:00-09:00", "no time or all the time"),
         ("09:00-18:00 Mon-Fri", "Put them first"),
         ("09:00-18:00, Mon-Fri", "Put them first"),
-        ("UTC, Mon-Fri 09:00-18:00", "Put that after the hours"),
+        ("UTC, Mon-Fri 09:00-18:00", "Put the zone after the hours"),
         ("Sat; Mon-Fri 09:00-18:00", "sat has no times of its own"),
         ("Mon-Fri except Wed 09:00-18:00", "Put the days to leave out last"),
         ("Mon-Fri 09:00-18:00 except", "no day follows"),

@@ -13,7 +13,7 @@ WHERE = {"namespace": "staging", "name": "*"}
         ({"ready": "Ready"}, "needs count="),
         ({"count": "spec.size"}, "Write /spec/size"),
         ({"count": "/spec"}, "not a JSON pointer to a field"),
-        ({"count": "/status/size"}, "the controller's to write"),
+        ({"count": "/status/size"}, "written by the controller"),
         ({"count": "/metadata/labels/size"}, "must point to a number"),
         ({"count": "/spec/sets/*/size"}, "by its index"),
         ({"sleep": {"/metadata/annotations/example.com/paused": "yes"}}, "with ~1 for a slash"),

@@ -85,7 +85,7 @@ def test_the_preview_of_a_rename_names_what_the_new_schedule_would_do(stack, nam
     namespace.add("web", 3)
     stack.up(at=NIGHT)
     stack.program('ScheduledScaler("renamed", schedule=by_day(5, 1), targets=[Target(namespace=NS, name="*")])')
-    assert "it is handed over and scaled 0 -> 1 (default)" in stack.run("up", "--yes", at=NIGHT).diagnostics
+    assert "the workload is handed over and scaled 0 -> 1 (default)" in stack.run("up", "--yes", at=NIGHT).diagnostics
     assert (namespace.counts(), namespace.marks("web")["original"]) == ({"web": 1}, "3")
 
 

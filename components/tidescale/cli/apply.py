@@ -21,13 +21,14 @@ def add_to(commands: "argparse._SubParsersAction[argparse.ArgumentParser]") -> N
     parser = commands.add_parser(
         "apply",
         help="apply the schedules of published scalers once, without Pulumi",
-        description="Run one pass for every scaler that has publish=True, side by side. It needs only a kubeconfig: "
-        "no Pulumi, backend or lock. It exits with 1 if a pass fails, or a record cannot be followed.",
+        description="Apply the schedules of all scalers that have publish=True, once. Needs only a kubeconfig: no "
+        "Pulumi, backend or lock. Exits with 1 if scaling fails, or if a scaler's record (its ConfigMap) is missing "
+        "or invalid.",
         epilog="example: tidescale apply --context staging --dry-run",
     )
-    records_options.add_to(parser, "the namespace of the records", always=True)
-    parser.add_argument("--dry-run", action="store_true", help="tell what would change, and write nothing")
-    parser.add_argument("--json", action="store_true", help="print an object with the keys scalers and errors")
+    records_options.add_to(parser, "the namespace that the scalers are published in", always=True)
+    parser.add_argument("--dry-run", action="store_true", help="show what would change, and write nothing")
+    parser.add_argument("--json", action="store_true", help="print the result as JSON")
     parser.set_defaults(run=run)
 
 
@@ -67,7 +68,7 @@ def _run(args: argparse.Namespace, news: "Run") -> int:
     with on_stop(lambda: interrupt() if stopping.is_set() else stopping.set(), again_after=ONE_REQUEST):
         outcomes = [future.result() for future in [in_background(one) for one in passes]]
     if stopping.is_set():
-        errors.append("it was stopped before every pass had ended. Run it again.")
+        errors.append("the command was stopped before all scalers had finished. Run it again.")
     if news.is_heard:
         _gather(news, outcomes, errors, records.cluster)
 

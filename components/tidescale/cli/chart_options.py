@@ -18,7 +18,9 @@ if TYPE_CHECKING:
 
 def add_prices(parser: argparse.ArgumentParser, remark: str = "") -> None:
     for flag, unit in (("--cpu-price", "core"), ("--memory-price", "GiB")):
-        parser.add_argument(flag, type=_price, metavar="PRICE", help=f"of one requested {unit} for one hour{remark}")
+        parser.add_argument(
+            flag, type=_price, metavar="PRICE", help=f"the price of one requested {unit} for one hour{remark}"
+        )
 
 
 def prices(args: argparse.Namespace) -> "Prices | None":
@@ -38,7 +40,9 @@ def check_replaceable(path: str | None) -> None:
     if not path or path == "-" or path.lower().endswith((".html", ".htm")):
         return
     if os.path.isfile(path) and os.path.getsize(path):
-        raise InputError(f"--html: {path} exists and is not a page, so it was left alone. Name one such as week.html.")
+        raise InputError(
+            f"--html: {path} exists and is not an .html file, so it was not overwritten. Give a name such as week.html."
+        )
 
 
 def write_page(path: str, page: str) -> None:

@@ -16,7 +16,7 @@ from tidescale.schedule.wall import instant_of, to_datetime
 def end_after(duration: str, now: datetime) -> datetime:
     length = parse_duration(duration)
     if length < timedelta(seconds=1):
-        raise InputError(f"{shown(duration)} is over at once. Give a length of time, such as 2h.")
+        raise InputError(f"{shown(duration)} is too short for a hold. Give a longer duration, such as 2h.")
     return (now + length).replace(microsecond=0)
 
 
@@ -26,7 +26,7 @@ def end_at(text: str, now: datetime, zone: ZoneInfo | None) -> datetime:
     walls = _walls(text, now.astimezone(zone).date()) if moment is None else [moment]
     ends = [_instant(wall if isinstance(wall, datetime) else datetime.combine(wall, time()), zone) for wall in walls]
     if ends[-1] <= now:
-        raise InputError(f"{shown(text)} is over: it is {local(now, zone)} now. Give a later time.")
+        raise InputError(f"{shown(text)} is in the past: it is {local(now, zone)} now. Give a later time.")
     return next(end for end in ends if end > now)
 
 

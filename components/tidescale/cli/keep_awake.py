@@ -19,30 +19,35 @@ def add_to(commands: "argparse._SubParsersAction[argparse.ArgumentParser]") -> N
     parser = commands.add_parser(
         "keep-awake",
         help="wake a namespace for as long as a command runs",
-        description="Wake a namespace in order, wait for its pods, run the command, and put back what was woken. "
-        "Workloads that the command deploys are held too. It passes on signals, and exits with the command's code.",
+        description="Wake a namespace's workloads, wait for their pods, run COMMAND, and then put the workloads back "
+        "as they were. Workloads that COMMAND deploys are kept awake too. Passes signals on to COMMAND, and exits "
+        "with COMMAND's exit code.",
         usage="%(prog)s [options] -- COMMAND...",
         epilog="example: tidescale keep-awake -n staging -- make e2e",
     )
-    parser.add_argument("-n", "--namespace", action=options.Once, help="the namespace (default: the context's)")
+    parser.add_argument("-n", "--namespace", action=options.Once, help="the namespace (default: from the context)")
     text = "only the workloads with these labels, such as tier=web"
     parser.add_argument("-l", "--selector", action=options.Once, help=text)
     waiting = parser.add_mutually_exclusive_group()
     text = "how long to wait for the pods; the command does not run if they are not ready by then (default: 5m)"
     waiting.add_argument("--timeout", type=options.duration, default=TIMEOUT, metavar="DURATION", help=text)
-    text = "wake everything at once and run the command, as for a deploy that mends a broken workload"
+    text = "run the command without waiting for the pods, such as for a deploy that fixes a broken workload"
     waiting.add_argument("--no-wait", action="store_true", help=text)
-    text = "how long its holds last if they are not renewed, as after a kill (default: 10m)"
+    text = "how long the workloads stay held if keep-awake is killed (default: 10m)"
     parser.add_argument("--ttl", type=_ttl, default=_TTL, metavar="DURATION", help=text)
     add_reason(parser)
     options.add_cluster_options(parser)
-    parser.add_argument("command", nargs=argparse.REMAINDER, metavar="COMMAND", help="the program and its arguments")
+    parser.add_argument(
+        "command", nargs=argparse.REMAINDER, metavar="COMMAND", help="the program to run, and its arguments"
+    )
     parser.set_defaults(run=run)
 
 
 def _ttl(text: str) -> timedelta:
     if not _SHORTEST_TTL <= (ttl := options.duration(text)) <= _LONGEST_TTL:
-        raise argparse.ArgumentTypeError("write from 4s to 1d. The holds are renewed, so it does not limit the command")
+        raise argparse.ArgumentTypeError(
+            "give a duration from 4s to 1d. The holds are renewed, so the command may run for longer"
+        )
     return ttl
 
 
@@ -102,7 +107,11 @@ def _cannot_run(command: Sequence[str], error: OSError, say: Callable[[str], Non
     from tidescale.inputs import shown
 
     code = exit_code_for(error)
-    fix = "Check PATH; for a line of shell, write -- sh -c '...'." if code == 127 else "Check its mode and its #! line."
+    fix = (
+        "Check PATH; for a shell command, write -- sh -c '...'."
+        if code == 127
+        else "Check that the file is executable, and check its #! line."
+    )
     say(f"error: cannot run {shown(command[0])}: {error.strerror}. {fix}")
     return code
 

@@ -13,11 +13,11 @@ _WAIT = 30.0
 def add_to(commands: "argparse._SubParsersAction[argparse.ArgumentParser]") -> None:
     parser = commands.add_parser(
         "notify",
-        help="send a test message to the receivers of notifications",
-        description="Send one message to each Apprise URL in TIDESCALE_NOTIFY. It exits with 1 if one does not get it.",
+        help="send a test notification",
+        description="Send a test message to each Apprise URL in TIDESCALE_NOTIFY. Exits with 1 if any delivery fails.",
         epilog="example: TIDESCALE_NOTIFY=slack://A/B/C tidescale notify --test",
     )
-    parser.add_argument("--test", action="store_true", required=True, help="send the message")
+    parser.add_argument("--test", action="store_true", required=True, help="send the test message")
     parser.set_defaults(run=run)
 
 

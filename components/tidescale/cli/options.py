@@ -40,21 +40,25 @@ def is_given(args: argparse.Namespace, name: str) -> bool:
 
 
 def add_stack_options(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("-s", "--stack", action=Once, help="the stack (default: the selected one)")
-    parser.add_argument("-C", "--cwd", action=Once, default=".", help="the Pulumi project's folder (default: this one)")
+    parser.add_argument("-s", "--stack", action=Once, help="the Pulumi stack (default: the selected stack)")
+    parser.add_argument(
+        "-C", "--cwd", action=Once, default=".", help="the Pulumi project's folder (default: the current folder)"
+    )
 
 
 def in_project(args: argparse.Namespace) -> contextlib.AbstractContextManager[None]:
     """Surrounds all work with a stack's scalers, since a stored kubeconfig's path may be relative to the project."""
     if not os.path.isdir(args.cwd):
-        raise InputError(f"--cwd: {args.cwd} is not a folder. Give the one that holds Pulumi.yaml.")
+        raise InputError(f"--cwd: {args.cwd} is not a folder. Give the folder that holds Pulumi.yaml.")
     return contextlib.chdir(args.cwd)
 
 
 def add_cluster_options(parser: "argparse._ActionsContainer") -> None:
-    text = "the kubeconfig (default: the one that kubectl uses)"
+    text = "the kubeconfig file (default: TIDESCALE_KUBECONFIG, or else the file that kubectl uses)"
     parser.add_argument("--kubeconfig", action=Once, type=_not_empty, metavar="FILE", help=text)
-    parser.add_argument("--context", action=Once, type=_not_empty, help="its context (default: the current one)")
+    parser.add_argument(
+        "--context", action=Once, type=_not_empty, help="the kubeconfig context (default: the current context)"
+    )
 
 
 def cluster_flags(args: argparse.Namespace) -> list[str]:

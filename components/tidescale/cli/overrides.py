@@ -17,33 +17,33 @@ if TYPE_CHECKING:
 
 TIMEOUT = timedelta(minutes=5)
 
-_THEN = "The first pass after that time applies the schedule again."
+_THEN = "When the time given by --for or --until is over, the scaler's next pass applies the schedule again."
 _COMMANDS = {
     "wake": (
         "wake workloads now, for a while",
-        f"Raise workloads to their original counts, and hold them there. It never shrinks one. {_THEN} "
-        "With --overdue it sets no hold, and wakes in order what `tidescale status -n` or -A finds overdue.",
+        f"Scale workloads up to their original replica counts, and hold them there. Never scales down. {_THEN} With "
+        "--overdue, wakes the workloads that `tidescale status -n` or -A shows as overdue, and sets no hold.",
         "deploy/web -n staging --for 2h",
     ),
     "sleep": (
         "put workloads to sleep now, for a while",
-        f"Take workloads to zero, and hold them there. It refuses one that no scaler would wake. {_THEN}",
+        f"Scale workloads to zero, and hold them there. Refuses a workload that no scaler would wake again. {_THEN}",
         "-l tier=web -n staging --until 08:00",
     ),
     "hold": (
-        "keep the schedule off workloads, for a while",
-        f"Keep passes from changing workloads' counts and their autoscalers' bounds. {_THEN}",
+        "pause the schedule for workloads, for a while",
+        f"Stop tidescale from changing workloads' replica counts and their autoscalers' bounds. {_THEN}",
         "--all -n shop --for 4h",
     ),
     "resume": (
         "end a wake, a sleep or a hold",
-        "Remove workloads' holds, so that the next pass applies the schedule.",
+        "Remove the holds that wake, sleep or hold set, so that the scaler's next pass applies the schedule again.",
         "deploy web api -n staging",
     ),
     "release": (
         "give workloads their original counts back, without a stack",
-        "Put back workloads' original counts and their autoscalers' bounds, and remove tidescale's labels and holds. "
-        "A scaler that still runs takes them again at its next pass, unless they are excluded.",
+        "Restore workloads' original replica counts and their autoscalers' bounds, and remove tidescale's labels and "
+        "holds. A scaler that still runs takes the workloads back at its next pass, unless you add --exclude.",
         "--all -n staging --exclude",
     ),
 }
@@ -60,57 +60,68 @@ def add_to(commands: "argparse._SubParsersAction[argparse.ArgumentParser]") -> N
             _add_end(parser, verb)
             add_reason(parser)
         if verb == "wake":
-            text = "the count to wake to, in place of the original; under an autoscaler, its floor"
+            text = "wake to this many replicas instead of the original count; with an autoscaler, this sets its minimum"
             parser.add_argument("--replicas", type=_count, metavar="COUNT", help=text)
-            text = "with --overdue, how long a workload may wait for a pass (default: 90m)"
+            text = "with --overdue, how late a wake must be to count as overdue (default: 90m)"
             parser.add_argument("--grace", type=options.duration, metavar="DURATION", help=text)
-            text = "with --overdue, how long to wait for a lower order to be ready (default: 5m)"
+            text = (
+                "with --overdue, how long to wait for the workloads of one `order` before waking the next (default: 5m)"
+            )
             parser.add_argument("--ready-timeout", type=options.duration, metavar="DURATION", help=text)
-            text = "wake in order, and return when the pods are ready; else exit with 1, and say what is stuck"
+            text = (
+                "wake the workloads by their `order`, and wait until the pods are ready; exit with 1 if --timeout "
+                "runs out"
+            )
             parser.add_argument("--wait", action="store_true", help=text)
-            text = "with --wait, how long to wait in all (default: 5m)"
+            text = "with --wait, the total time to wait (default: 5m)"
             parser.add_argument("--timeout", type=options.duration, metavar="DURATION", help=text)
         if verb == "sleep":
-            parser.add_argument("-y", "--yes", action="store_true", help="with -A, do not ask on a terminal")
+            parser.add_argument("-y", "--yes", action="store_true", help="with -A, do not ask for confirmation")
         if verb == "release":
-            parser.add_argument("--exclude", action="store_true", help="also keep every scaler off from now on")
+            parser.add_argument(
+                "--exclude",
+                action="store_true",
+                help="also label the workloads tidescale/exclude=true, so that no scaler takes them again",
+            )
         if verb in ("sleep", "release"):
-            text = "shrink even a StatefulSet that deletes the volumes of the pods that go"
+            text = "scale a StatefulSet down even if that deletes its pods' volumes"
             parser.add_argument("--allow-volume-deletion", action="store_true", help=text)
         options.add_cluster_options(parser)
-        parser.add_argument("--dry-run", action="store_true", help="show what it would do, and write nothing")
-        parser.add_argument("--json", action="store_true", help="print an object with the key workloads, among others")
+        parser.add_argument("--dry-run", action="store_true", help="show what would change, and write nothing")
+        parser.add_argument("--json", action="store_true", help="print the result as JSON")
         parser.set_defaults(run=run, verb=verb)
 
 
 def _add_selection(parser: argparse.ArgumentParser) -> None:
-    text = "as for kubectl: deploy/web sts/db, or deploy web api; with -l or --all, a kind"
+    text = "the workloads, as for kubectl: `deploy/web sts/db` or `deploy web api`; with -l or --all, an optional kind"
     parser.add_argument("targets", nargs="*", metavar="TARGET", help=text)
     which = parser.add_mutually_exclusive_group()
     which.add_argument(
         "-l", "--selector", action=options.Once, help="the workloads with these labels, such as tier=web"
     )
-    which.add_argument("--all", action="store_true", help="all of the namespace's workloads that a scaler has")
+    which.add_argument("--all", action="store_true", help="all workloads in the namespace that a scaler manages")
     where = parser.add_mutually_exclusive_group()
-    where.add_argument("-n", "--namespace", action=options.Once, help="the namespace (default: the context's)")
-    where.add_argument("-A", "--all-namespaces", action="store_true", help="every namespace but kube-*")
+    where.add_argument("-n", "--namespace", action=options.Once, help="the namespace (default: from the context)")
+    where.add_argument("-A", "--all-namespaces", action="store_true", help="all namespaces except kube-*")
 
 
 def _add_end(parser: argparse.ArgumentParser, verb: str) -> None:
     end = parser.add_mutually_exclusive_group(required=True)
-    end.add_argument("--for", dest="duration", metavar="DURATION", help="for how long, such as 90m, 2h or 3d")
-    text = 'until when: 08:00, "mon 08:00", "2027-01-05 08:00" or 2027-01-05T07:00:00Z'
+    end.add_argument(
+        "--for", dest="duration", metavar="DURATION", help="how long the hold lasts, such as 90m, 2h or 3d"
+    )
+    text = 'when the hold ends: 08:00, "mon 08:00", "2027-01-05 08:00" or 2027-01-05T07:00:00Z'
     end.add_argument("--until", metavar="TIME", help=text)
     if verb == "wake":
-        text = "only the workloads that no pass has woken in time, with no hold; -A then includes kube-*"
+        text = "wake only the workloads whose scheduled wake was missed, and set no hold; -A then includes kube-*"
         end.add_argument("--overdue", action="store_true", help=text)
     parser.add_argument(
-        "--timezone", metavar="ZONE", help="the zone of --until, by IANA name (default: this machine's)"
+        "--timezone", metavar="ZONE", help="the time zone of --until, such as Europe/Berlin (default: this machine's)"
     )
 
 
 def add_reason(parser: argparse.ArgumentParser) -> None:
-    text = "why, in up to 200 characters; `status` and `why` show it, with who asked"
+    text = "a reason of up to 200 characters, which `status` and `why` show beside your user name"
     parser.add_argument("--reason", type=_reason, metavar="TEXT", help=text)
 
 
@@ -174,7 +185,7 @@ def _timeout(args: argparse.Namespace) -> timedelta | None:
     timeout: timedelta | None = getattr(args, "timeout", None)
     if not getattr(args, "wait", False):
         if timeout is not None:
-            raise InputError("--timeout goes only with --wait. Add that, or leave it out.")
+            raise InputError("--timeout goes only with --wait. Add --wait, or leave --timeout out.")
         return None
     if args.ready_timeout is not None:
         raise InputError("--ready-timeout cannot go with --wait, which has one limit for all orders. Use --timeout.")

@@ -13,7 +13,10 @@ _HEADER = """\
 # {}
 """
 _FOR_REFRESHES = "These rights are for refreshing the scalers. `pulumi up` may need more."
-_FOR_RECORDS = "These rights are for applying the scalers that are published now. A further one needs its own."
+_FOR_RECORDS = (
+    "These rights are for applying the scalers that are published now. Print them again when you publish another "
+    "scaler."
+)
 
 
 def add_to(commands: "argparse._SubParsersAction[argparse.ArgumentParser]") -> None:
@@ -21,26 +24,29 @@ def add_to(commands: "argparse._SubParsersAction[argparse.ArgumentParser]") -> N
         "rbac",
         help="print the smallest roles for a stack's scheduled job",
         description=(
-            "Print a ServiceAccount, and the smallest roles with which it can refresh a stack's scalers. "
-            "With --published they are for `tidescale apply`. "
-            "It asks the cluster which kinds it has, and writes nothing."
+            "Print a ServiceAccount, and the smallest roles with which it can refresh a stack's scalers. With "
+            "--published, print the roles for `tidescale apply` instead. Reads which kinds the cluster has, and "
+            "changes nothing."
         ),
         epilog="example: tidescale rbac --stack staging | kubectl apply -f -",
     )
     options.add_stack_options(parser)
     parser.add_argument("--watch", action="store_true", help="add the rights that `tidescale watch` needs")
     for kind in ("user", "group"):
-        text = f"bind the roles to this {kind}, and make no ServiceAccount; may be repeated"
+        text = f"bind the roles to this {kind} instead of a new ServiceAccount; may be repeated"
         parser.add_argument(f"--{kind}", action="append", default=[], metavar="NAME", help=text)
     parser.add_argument(
         "--cluster-of",
         action=options.Once,
         metavar="SCALER",
-        help="in a stack on several clusters, the one of this scaler",
+        help="for a stack with several clusters: print the roles for this scaler's cluster",
     )
-    add_naming_options(parser, "the account and the roles", "the ServiceAccount")
-    parser.add_argument("--json", action="store_true", help="print a Kubernetes List, without the reasons")
-    records_options.add_to(parser.add_argument_group("without a stack"), "for the records in this namespace")
+    add_naming_options(parser, "the ServiceAccount and the roles", "the ServiceAccount")
+    parser.add_argument("--json", action="store_true", help="print a Kubernetes List as JSON, without the comments")
+    records_options.add_to(
+        parser.add_argument_group("without a stack"),
+        "print the roles for the scalers that are published in this namespace",
+    )
     parser.set_defaults(run=functools.partial(run, parser=parser))
 
 
@@ -52,7 +58,10 @@ def run(args: argparse.Namespace, parser: argparse.ArgumentParser) -> int:
 
     subjects = [subject("User", name) for name in args.user] + [subject("Group", name) for name in args.group]
     if subjects and args.namespace:
-        return refuse(parser, "--namespace is the ServiceAccount's, and with --user or --group there is none")
+        return refuse(
+            parser,
+            "--namespace is the ServiceAccount's, and --user or --group makes no ServiceAccount. Leave --namespace out",
+        )
     if not all(name.strip() for name in (*args.user, *args.group)):
         return refuse(parser, "--user and --group need a name, and one is empty")
     if mistake := records_options.mistake(args, of_stack=("cluster_of",)):
@@ -60,7 +69,7 @@ def run(args: argparse.Namespace, parser: argparse.ArgumentParser) -> int:
     if args.published is None:
         with options.in_project(args):
             project, scalers = read_stack(args.stack)
-            scalers = on_one_cluster(scalers, "Print each one's roles with --cluster-of SCALER.", args.cluster_of)
+            scalers = on_one_cluster(scalers, "Print each cluster's roles with --cluster-of SCALER.", args.cluster_of)
             rights = rights_of(scalers, Engine().connect(scalers[0].cluster), watch=args.watch)
         name, header = args.name or project.job_name, _HEADER.format(_FOR_REFRESHES)
     else:

@@ -29,7 +29,7 @@ def add_to(
         help=f"{text} (default: {RECORDS_NAMESPACE})",
     )
     if scaler:
-        text = "only this published scaler, by its name or its owner id; may be a glob, and repeated"
+        text = "only this published scaler: a name, a glob of names or an owner id; may be repeated"
         parser.add_argument("--scaler", action="append", metavar="NAME", help=text)
     if cluster:
         options.add_cluster_options(parser)

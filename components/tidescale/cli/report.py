@@ -30,24 +30,48 @@ example: tidescale report --from 2027-01-04 --to 2027-01-10 --by scaler --html w
 def add_to(commands: "argparse._SubParsersAction[argparse.ArgumentParser]") -> None:
     parser = commands.add_parser(
         "report",
-        help="tell what published scalers have saved",
-        description="Add up the replica-hours, CPU-hours and GiB-hours that published scalers have saved, and those\n"
-        "that they have added. It reads what happened, not what was planned, and needs only a kubeconfig.",
+        help="show what published scalers have saved",
+        description="Add up the replica-hours, CPU-hours and GiB-hours that published scalers have saved or added.\n"
+        "Shows what really happened; for a forecast, use `tidescale timeline`. Needs only a kubeconfig.",
         epilog=_EXAMPLES,
         formatter_class=argparse.RawDescriptionHelpFormatter,
     )
     add = parser.add_argument
-    add("--month", action=options.Once, type=_month, metavar="YYYY-MM", help="a calendar month (default: this one)")
-    add("--from", dest="start", metavar="WHEN", help="a date, or a date and time")
-    add("--to", dest="end", metavar="WHEN", help="the last date, or a date and time (default: now)")
-    add("--by", choices=("namespace", "scaler"), default="namespace", help="what each row is (default: namespace)")
-    add("--timezone", metavar="ZONE", help="of the days (default: the one that most of the schedules use)")
+    add(
+        "--month",
+        action=options.Once,
+        type=_month,
+        metavar="YYYY-MM",
+        help="the calendar month to report (default: the current month)",
+    )
+    add("--from", dest="start", metavar="WHEN", help="the start of the period: a date, or a date and time")
+    add(
+        "--to",
+        dest="end",
+        metavar="WHEN",
+        help="the last day of the period, or a date and time (default: now)",
+    )
+    add(
+        "--by",
+        choices=("namespace", "scaler"),
+        default="namespace",
+        help="show a row for each namespace, or for each scaler (default: namespace)",
+    )
+    add(
+        "--timezone",
+        metavar="ZONE",
+        help="the time zone in which days begin (default: the zone that most schedules use)",
+    )
     chart_options.add_prices(parser)
     forms = parser.add_mutually_exclusive_group()
-    forms.add_argument("--csv", action="store_true", help="print the rows for a spreadsheet")
-    forms.add_argument("--json", action="store_true", help="print an object with saved_replica_hours, among others")
-    add("--html", metavar="PAGE", help="write one self-contained page with a chart; - is standard output")
-    records_options.add_to(parser, "the namespace of the records", always=True)
+    forms.add_argument("--csv", action="store_true", help="print the rows as CSV")
+    forms.add_argument("--json", action="store_true", help="print the report as JSON")
+    add(
+        "--html",
+        metavar="PAGE",
+        help="write a self-contained HTML page with a chart to this file; - is standard output",
+    )
+    records_options.add_to(parser, "the namespace that the scalers are published in", always=True)
     parser.set_defaults(run=run)
 
 
@@ -118,7 +142,7 @@ def _print(
 
 def _check(args: argparse.Namespace, now: datetime) -> None:
     if args.html == "-" and (args.json or args.csv):
-        raise InputError("--html - would share standard output with another form. Give --html a file.")
+        raise InputError("--html - cannot share standard output with --csv or --json. Give --html a file.")
     if args.month and (args.start, args.end) != (None, None):
         raise InputError("--month cannot go with --from or --to. Give one or the other.")
     if args.end is not None and args.start is None:
@@ -153,7 +177,7 @@ def _chosen(accounts: list["Account"], words: Sequence[str] | None) -> list["Acc
     names = sorted({account.ledger.name for account in accounts})
     for word in words or ():
         if not any(_is_chosen(ledger.name, ledger.owner, [word]) for ledger, _ in accounts):
-            fix = suggestion(word, names) or f" There are those of {listed(names, 10)}."
+            fix = suggestion(word, names) or f" There are ledgers for {listed(names, 10)}."
             raise InputError(f"--scaler: there is no ledger of {shown(word)}.{fix}")
     return [account for account in accounts if _is_chosen(account.ledger.name, account.ledger.owner, words)]
 

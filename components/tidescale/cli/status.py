@@ -18,27 +18,32 @@ def add_to(commands: "argparse._SubParsersAction[argparse.ArgumentParser]") -> N
     parser = commands.add_parser(
         "status",
         help="show a stack's workloads and load balancers, and whether a change is overdue",
-        description="Show what is due and what the cluster holds, for each scaler of a stack, or each "
-        "that is --published; or, with -n or -A, "
-        "what the workloads' labels tell, with no stack. It changes nothing. It exits with 1 if a change is overdue "
-        "or was missed, if a pass would fail, or if a workload that should be up is not.",
+        description="Compare the replica counts that are due with the counts in the cluster. By default, checks the "
+        "scalers of a Pulumi stack. With --published, checks the published scalers. With -n or -A, checks workloads "
+        "by their labels, and needs no stack. Changes nothing. Exits with 1 if a change is overdue or was missed, if "
+        "a pass would fail, or if a workload that should be up is not.",
         epilog="example: tidescale status --stack staging --cwd infra --grace 1h --json",
     )
     options.add_stack_options(parser)
     labels = parser.add_argument_group("without a stack")
     where = labels.add_mutually_exclusive_group()
-    where.add_argument("-n", "--namespace", action=options.Once, help="check this namespace")
-    where.add_argument("-A", "--all-namespaces", action="store_true", help="check every namespace, kube-* too")
+    where.add_argument("-n", "--namespace", action=options.Once, help="check the workloads in this namespace")
+    where.add_argument(
+        "-A", "--all-namespaces", action="store_true", help="check the workloads in all namespaces, including kube-*"
+    )
     records_options.add_to(labels, "check the scalers that are published in this namespace", cluster=False)
-    labels.add_argument("--kind", action=options.Once, metavar="KINDS", help="only these, such as deploy,sts")
+    labels.add_argument(
+        "--kind", action=options.Once, metavar="KINDS", help="with -n or -A, check only these kinds, such as deploy,sts"
+    )
     options.add_cluster_options(labels)
     parser.add_argument(
         "--grace",
         type=options.duration,
         metavar="DURATION",
-        help="how long a change may wait for a pass, or a workload for its pods (default: 90m, for an hourly job)",
+        help="how late a change, or a workload's pods, may be before status fails (default: 90m, which suits an "
+        "hourly job)",
     )
-    parser.add_argument("--json", action="store_true", help="print an object with the key scalers, or workloads")
+    parser.add_argument("--json", action="store_true", help="print the status as JSON")
     parser.set_defaults(run=run)
 
 

@@ -18,16 +18,16 @@ def add_to(commands: "argparse._SubParsersAction[argparse.ArgumentParser]") -> N
     parser = commands.add_parser(
         "watch",
         help="keep applying a stack's schedules, as a long-running process",
-        description="Refresh a stack's scalers at each change of a schedule, at the end of a hold, and whenever the "
-        "cluster no longer has what is due. With --published it follows the records in the cluster and writes by "
-        "itself, with no Pulumi or lock. It runs until SIGTERM or Ctrl-C.",
+        description="Run `pulumi refresh` on a stack's scalers whenever a new count becomes due, a hold ends, or a "
+        "count in the cluster is wrong. With --published, read the scalers from the cluster and scale directly, with "
+        "no Pulumi or lock. Runs until SIGTERM or Ctrl-C.",
         epilog="example: tidescale watch --stack staging --cwd infra --listen 9464",
     )
     options.add_stack_options(parser)
     for flag, default, text in (
-        ("--every", "15m", "the longest time between refreshes"),
-        ("--poll", "30s", "how often to look for a newly deployed schedule, which takes no lock"),
-        ("--timeout", "1h", "when to cut a refresh short"),
+        ("--every", "15m", "apply the schedules at least this often"),
+        ("--poll", "30s", "how often to check the stack for a newly deployed schedule"),
+        ("--timeout", "1h", "stop a refresh that takes longer than this"),
     ):
         action = "store" if flag == "--every" else _Noted
         text += f" (default: {default})"
@@ -36,10 +36,13 @@ def add_to(commands: "argparse._SubParsersAction[argparse.ArgumentParser]") -> N
         "--listen",
         type=_address,
         metavar="[HOST:]PORT",
-        help=f"serve /healthz and /metrics there; the host is {_LOOPBACK} unless given (default: serve nothing)",
+        help=f"serve /healthz and /metrics at this address; the host is {_LOOPBACK} unless given (default: serve "
+        "nothing)",
     )
-    parser.add_argument("--json", action="store_true", help="log one JSON object a line")
-    records_options.add_to(parser.add_argument_group("without a stack"), "follow the records in this namespace")
+    parser.add_argument("--json", action="store_true", help="log one JSON object per line")
+    records_options.add_to(
+        parser.add_argument_group("without a stack"), "run the scalers that are published in this namespace"
+    )
     parser.set_defaults(run=run)
 
 

@@ -13,15 +13,20 @@ from tidescale.errors import InputError
 def add_to(commands: "argparse._SubParsersAction[argparse.ArgumentParser]") -> None:
     parser = commands.add_parser(
         "why",
-        help="tell why a workload has its count, and when that changes",
-        description="Show a workload's count and its original, who set the count, the scaler and the rule, the next "
-        "change, any hold, and the command that wakes it. It needs only a kubeconfig, and writes nothing.",
+        help="explain a workload's replica count, and when it changes next",
+        description="Show a workload's current and original replica count, who set the count, its scaler and rule, "
+        "the next change, any hold, and the command to wake the workload. Needs only a kubeconfig, and changes "
+        "nothing.",
         epilog="example: tidescale why deploy/web -n staging",
     )
-    parser.add_argument("targets", nargs="+", metavar="TARGET", help="as for kubectl: deploy/web, or deploy web api")
-    parser.add_argument("-n", "--namespace", action=options.Once, help="the namespace (default: the context's)")
-    records_options.add_to(parser, "the namespace of its scaler's record, if it has one", always=True, scaler=False)
-    parser.add_argument("--json", action="store_true", help="print an object with the key workloads, among others")
+    parser.add_argument(
+        "targets", nargs="+", metavar="TARGET", help="the workloads, as for kubectl: `deploy/web` or `deploy web api`"
+    )
+    parser.add_argument("-n", "--namespace", action=options.Once, help="the namespace (default: from the context)")
+    records_options.add_to(
+        parser, "the namespace that the workload's scaler is published in, if any", always=True, scaler=False
+    )
+    parser.add_argument("--json", action="store_true", help="print the answer as JSON")
     parser.set_defaults(run=run)
 
 

@@ -17,7 +17,7 @@ from tidescale.plan.user_overrides import EXCLUDE
 from tidescale.plan.workload_schedule import as_reason
 from tidescale.schedule.instants import format_instant
 
-_NEEDS_STACK = "not known here; `tidescale status` in the scaler's project tells"
+_NEEDS_STACK = "not known here; run `tidescale status` in the scaler's project"
 
 
 def row(found: Explanation, now: datetime, flags: Sequence[str]) -> dict[str, Any]:

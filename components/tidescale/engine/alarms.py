@@ -28,7 +28,10 @@ class Alarms:
     def warnings(self) -> list[str]:
         if not self._read_only:
             return []
-        return ["some pending writes were not tried, as this user may not patch. So a refusal would not show here."]
+        return [
+            "some pending writes were not tried as dry runs, because this user may not patch. So status cannot tell "
+            "whether admission would refuse them."
+        ]
 
     def check_pods(self, steps: Sequence[Step], grace: timedelta, skipped: timedelta = timedelta(0)) -> None:
         """`skipped` is how far TIDESCALE_NOW has moved since the last pass. An outage counts as at least that long."""

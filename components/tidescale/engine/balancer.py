@@ -43,11 +43,11 @@ def with_status(cluster: Cluster, report: Report, *, wait: bool = False, edited:
     cause = status.error_message or f"it has not finished after {format_duration(scaler.ready_timeout)}"
     if wait and observed.rollout and observed.rollout.old_pods:
         failure = (
-            f"the rollout is stuck: {cause}. The old pods are kept, but only until it is next scaled to 0. "
-            "Put that right, or undo the change."
+            f"the rollout is stuck: {cause}. The old pods are kept, but only until the load balancer is next scaled "
+            "to 0. Fix the cause, or undo the change."
         )
     elif edited and status.phase == "failed" and not status.ready_replicas:
-        failure = f"the load balancer has no ready pod after this change: {cause}. Put that right, or undo the change."
+        failure = f"the load balancer has no ready pod after this change: {cause}. Fix the cause, or undo the change."
     else:
         warnings = [f"the load balancer has failed: {cause}"] if status.phase == "failed" else []
         return replace(report, warnings=(*report.warnings, *warnings))

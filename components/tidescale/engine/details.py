@@ -14,7 +14,10 @@ from tidescale.plan.workload import HPA, SCALED_OBJECT, Autoscaler, ListScope, W
 
 Item = TypeVar("Item", Autoscaler, Pod, Workload)
 
-_UNSEEN = "its labels show that it has an autoscaler, which this user may not list. Grant list and patch on that."
+_UNSEEN = (
+    "its labels show that it has an autoscaler, which this user may not list. Grant list and patch on the "
+    "autoscaler's kind."
+)
 
 
 @dataclass
@@ -53,7 +56,10 @@ class Details:
             return replace(workload, problem=_UNSEEN) if unseen and workload.problem is None else workload
         own = [one for one in found if not one.from_keda]
         if not own:
-            return replace(workload, problem="KEDA scales it, but its ScaledObject cannot be seen. Grant that right.")
+            return replace(
+                workload,
+                problem="KEDA scales it, but its ScaledObject cannot be seen. Grant list on scaledobjects.",
+            )
         if len(own) > 1:
             return replace(workload, problem=f"it has several autoscalers: {', '.join(map(str, own))}. Keep one.")
         return replace(workload, autoscaler=own[0])

@@ -87,7 +87,10 @@ class Keeper:
         self._changes.follow(sorted(self._kinds))
         self._thread.start()
         count = counted(sum(self._key in step.result.labels for step in held), "workload")
-        self._say(f"holding {count}, and any that come; if killed, for up to {format_duration(self._ttl)} more")
+        self._say(
+            f"holding {count}, and any new ones; if this command is killed, the holds expire within "
+            f"{format_duration(self._ttl)}"
+        )
 
         seen, failures = self._observe(self._selection)
         steps, plan_again = self._planned(KeepAwake.wake, seen)
@@ -123,7 +126,9 @@ class Keeper:
         self._warn(grouped(steps, lambda step: slow if step.rescales and step.failure else None))
         if failures := [*failures, *grouped(steps, lambda step: None if step.rescales else step.failure)]:
             then = f"Its holds end within {format_duration(self._ttl)}, and the next pass then applies the schedule."
-            self._warn([*(f"could not let go: {failure}" for failure in failures), f"some holds may be left. {then}"])
+            self._warn(
+                [*(f"could not remove a hold: {failure}" for failure in failures), f"some holds may be left. {then}"]
+            )
 
     def _keep(self) -> None:
         interval, pause = self._ttl.total_seconds() / _RENEWALS, _FIRST_RETRY
@@ -245,4 +250,4 @@ def _as_warning(step: Step) -> str | None:
     """The command can run without a CronJob, and without a hold on what no scaler has."""
     is_unheld = step.action is Action.SPARE and scaler_of(step.workload) is None
     is_needed = step.workload.behaviour.keeps_pods and not is_unheld
-    return f"it is not covered: {step.failure}" if step.failure and not is_needed else None
+    return f"it cannot be kept awake: {step.failure}" if step.failure and not is_needed else None

@@ -66,8 +66,8 @@ def read_label_status(
     found = [replace(one, step=replace(one.step, failure=alarms.of(one.step.workload))) for one in found]
     steps = [one.step for one in found]
     orphans = [
-        f"the {one} in {one.namespace} has bounds of tidescale's, and its workload has gone. "
-        f"`tidescale release --all -n {one.namespace}` gives back those, and all else in that namespace."
+        f"the {one} in {one.namespace} still has bounds that tidescale set, and its workload has gone. `tidescale "
+        f"release --all -n {one.namespace}` restores the bounds, and also releases every workload in that namespace."
         for one in seen.orphans
     ]
     warnings = (*search.warnings, *alarms.warnings(), *orphans, *grouped(steps, lambda step: step.warning))

@@ -106,7 +106,7 @@ def apply_override(
     if idle and not overdue and not outcome.all_failures():
         cause = f"there is nothing to {override.verb}. Check the context, the namespace and the selector."
         if override.verb is Verb.WAKE and any(step.workload.owner is None for step in steps):
-            cause += " To keep passes off what no scaler has yet, name it, or use `tidescale keep-awake`."
+            cause += " To hold a workload that no scaler manages yet, name the workload, or use `tidescale keep-awake`."
         return replace(outcome, failures=(cause,))
     return outcome
 
@@ -144,8 +144,8 @@ def _taken_again(steps: list[Step]) -> list[str]:
     released = (step for step in steps if step.action is Action.RELEASE and step.writes and not step.overrides.excluded)
     owners = sorted({step.workload.owner for step in released if step.workload.owner and not step.workload.stands_in})
     return [
-        f"if the scaler {owner} still runs, its next pass takes its workloads again and applies its schedule. "
-        f"To keep it off, release them by name with --exclude, or label their namespace {EXCLUDE}=true."
+        f"if the scaler {owner} still runs, its next pass takes its workloads again and applies its schedule. To "
+        f"prevent that, release the workloads by name with --exclude, or label their namespace {EXCLUDE}=true."
         for owner in owners
     ]
 

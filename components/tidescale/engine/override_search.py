@@ -44,8 +44,8 @@ class Search:
         self.namespace = self.selection.namespace or self.cluster.default_namespace()
         if self.selection.namespace is None and not self.selection.named and _is_system(self.namespace):
             raise InputError(
-                f"the context's namespace is {self.namespace}, which --all and -l reach only when told to. "
-                f"Add -n {self.namespace}, or the namespace that you mean."
+                f"the context's namespace is {self.namespace}, which --all and -l reach only with an explicit -n. Add "
+                f"-n {self.namespace}, or the namespace that you mean."
             )
         self._choice = RecipeChoice(None, self.cluster.identity.uid, stackless=True)
         try:

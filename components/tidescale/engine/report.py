@@ -135,7 +135,7 @@ class Report:
     def _due(self) -> str:
         scaler = self.scaler
         if scaler.leaving:
-            return "letting go of its workloads"
+            return "releasing its workloads"
         until = f" until {scaler.local(scaler.due.until)}" if scaler.due.until else ""
         return f"{scaler.due.replicas} is due ({scaler.reason}){until}{self.exceptions()}"
 
@@ -194,8 +194,8 @@ def _exposure(step: Step) -> str | None:
     if not (step.mends and ownership.exposed):
         return None
     return (
-        f"{erasure(ownership)} A pass makes it safe, but the update may come first, even within one `pulumi up`. "
-        "Run `pulumi refresh` before that."
+        f"{erasure(ownership)} A pass prevents that, but the update may come before the pass, even within one `pulumi "
+        "up`. Run `pulumi refresh` before the update."
     )
 
 

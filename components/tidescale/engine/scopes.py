@@ -130,7 +130,7 @@ def with_known_kinds(reader: Reader, scaler: Scaler, since: float = 0) -> tuple[
         for key, kind in ((key, reader.kind(key)) for key in list(found)):
             if target.recipe is not None and not kind.is_custom:
                 errors[key] = UnknownKindError(
-                    f"a recipe is for a custom kind, and {key} is Kubernetes' own. Remove it."
+                    f"a recipe is for a custom kind, and {key} is Kubernetes' own. Remove the recipe."
                 )
                 del found[key]
             elif target.recipe is None and not _is_scalable(reader, key):

@@ -206,7 +206,7 @@ def _original_bounds(autoscaler: Autoscaler, due: Replicas) -> tuple[_Pair, int,
     if saved is None:
         raise ValueError(
             f"the label {ORIGINAL} of its {autoscaler} is {autoscaler.labels[ORIGINAL]!r}, which is not two bounds. "
-            "Set it to that autoscaler's own, such as 2-10."
+            "Set the label to the autoscaler's original minimum and maximum, such as 2-10."
         )
     live, own = effective(autoscaler), effective(autoscaler, saved)
     last = effective(autoscaler, applied) if applied else (None, None)

@@ -48,7 +48,8 @@ def blocked_drains(budgets: Iterable[Workload], steps: Sequence[Step]) -> Iterat
             yield (
                 f"{', '.join(str(step.workload) for step in ours)}: at {left}, the disruption budget {budget.name} "
                 f"(minAvailable: {floor}) allows no eviction, which blocks every drain of its nodes. Give the budget "
-                'maxUnavailable: 1 instead; or add "pdb" to the target\'s kind, which lifts it meanwhile.'
+                'maxUnavailable: 1 instead; or add "pdb" to the target\'s kind, so that tidescale lifts the budget '
+                "while the workload is scaled down."
             )
 
 

@@ -19,8 +19,8 @@ from tidescale.plan.recipe import Recipe
 _IN_METADATA = f"/metadata/annotations/{RECORD.replace('/', '~1')}"
 _OWNED = f"/fieldsV1/f:metadata/f:annotations/f:{RECORD.replace('/', '~1')}"
 _UNSEALED = (
-    f"the recipe in its annotation {RECORD} is not its target's, and has no valid seal, so it is not followed. "
-    "Run a pass with that recipe in a target, under a role that may get the namespace kube-system."
+    f"the recipe in its annotation {RECORD} differs from its target's, and has no valid seal, so the recipe is not "
+    "followed. Put that recipe in a target, and run a pass with a role that may get the namespace kube-system."
 )
 
 
@@ -59,7 +59,8 @@ class Record:
             return cls(Recipe.model_validate(found["recipe"]), former, dormant, str(found.get("seal", "")) or None)
         except (ValueError, LookupError, TypeError, AttributeError, ArithmeticError, RecursionError):
             raise ValueError(
-                f"its annotation {RECORD} cannot be read. Put it back; or wake the object by hand, and remove that."
+                f"its annotation {RECORD} cannot be read. Restore the annotation; or wake the object by hand, and "
+                "remove the annotation."
             ) from None
 
     def as_text(self) -> str:
@@ -162,7 +163,9 @@ def read_content(served: Kind, raw: Json, subject: str, choice: RecipeChoice) ->
         found = None
     if not acting and found and found.former and served.with_recipe(found.recipe).is_asleep(raw):
         acting, labels = True, {**labels, ORIGINAL: str(found.dormant or 1), APPLIED: "0"}
-        content = replace(content, saved=labels, warning=f"it has lost its labels, and {RECORD} stands in for them.")
+        content = replace(
+            content, saved=labels, warning=f"it has lost its labels, so the copy in its annotation {RECORD} is used."
+        )
     given = choice.given if served.is_custom else None
     recipe, is_users = given or built_in, given is not None
 
@@ -246,7 +249,7 @@ def _undone(content: Content, earlier: Record) -> Content:
     count = state.original if state.original is not None and state.applied in (None, live) else live
     base = _with_count(kind, raw, dict(earlier.former), count, acting=False)[0]
     moved = [pointer for pointer in earlier.recipe.pointers if value_at(base, pointer) != value_at(raw, pointer)]
-    warning = f"it gets its own {' and '.join(moved)} back, which its recipe no longer changes." if moved else None
+    warning = f"it gets its own {' and '.join(moved)} back, because its recipe no longer sets that." if moved else None
     return replace(content, base=base, saved={}, warning=warning)
 
 

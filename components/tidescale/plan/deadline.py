@@ -38,7 +38,9 @@ def read_deadline(workload: Workload, overrides: UserOverrides) -> Deadline:
     if UNTIL not in workload.labels:
         if SUBJECT in workload.labels and ORIGINAL in workload.labels:
             return Deadline()  # its step never ends
-        return Deadline(doubt="its labels do not say until when it is scaled. Its scaler's next pass adds that.")
+        return Deadline(
+            doubt="its labels do not say when the next change is due. Its scaler's next pass adds that label."
+        )
     try:
         until = parse_instant(workload.labels[UNTIL])
     except InputError:

@@ -12,7 +12,10 @@ SAVED = "downscaler/original-replicas"
 DOWNTIME = "downscaler/downtime-replicas"
 EARLIER_PAUSE = "downscaler/original-pause-replicas"
 
-STOP_IT = "If kube-downscaler still runs, set downscaler/exclude=true here, or the two take turns."
+STOP_IT = (
+    "If kube-downscaler still runs, set downscaler/exclude=true here, or it and tidescale will undo each other's "
+    "changes."
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -39,5 +42,8 @@ class DownscalerState:
 
     def remark(self, taken: bool) -> str:
         if taken:
-            return f"kube-downscaler left it asleep, and its annotation {SAVED} gives way to our labels. {STOP_IT}"
-        return f"its annotation {SAVED}, {self.text[:40]!r}, is out of date or not a count, and goes. {STOP_IT}"
+            return (
+                f"kube-downscaler left it asleep, and its annotation {SAVED} is replaced by tidescale's labels. "
+                f"{STOP_IT}"
+            )
+        return f"its annotation {SAVED}, {self.text[:40]!r}, is out of date or not a count, and is removed. {STOP_IT}"

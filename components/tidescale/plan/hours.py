@@ -77,7 +77,7 @@ def _read(text: str, timezone: str, outside: Replicas) -> Schedule | str:
     try:
         line = tidy(";".join(text.splitlines()))
         if not line.isprintable():
-            raise InputError("it has an unprintable character. Take that out.")
+            raise InputError("it has an unprintable character. Remove that character.")
         return _schedule(line, timezone, outside)
     except InputError as error:
         problem = error.problems[0]
@@ -127,7 +127,7 @@ def _spans(hours: str) -> list[_Span]:
                 spans.append(_Span(tuple(days)))
                 days, is_closed = [], False
             if zone and not spans:
-                raise InputError(f"its time zone comes first. Put that after the hours, as in {EXAMPLE}.")
+                raise InputError(f"its time zone comes first. Put the zone after the hours, as in {EXAMPLE}.")
             _set_zone(spans, zone)
     spans += [_Span(tuple(days))] if days else []
     if not spans:

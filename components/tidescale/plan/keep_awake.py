@@ -92,7 +92,7 @@ class KeepAwake:
         elif not (reason := self._why_it_stays_up(_as_if_saved(workload), overrides, before["hold"]) or ""):
             back = _put_back(self._step(workload, Action.SCALE), int(before["low"]), int(before["high"] or 0))
             if back.deletes_volumes:
-                reason = "shrinking it would delete volumes, which is for a pass to decide"
+                reason = "shrinking it would delete volumes, which keep-awake never does"
             elif back.failure:
                 step = step.warned(f"it was not put back: {back.failure}")
             elif back.change <= 0:

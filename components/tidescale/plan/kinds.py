@@ -167,7 +167,7 @@ class Kind(APIResource):
         """Why shrinking it deletes the volumes of the pods that go, and what else to do."""
         for pointer, value in self.traits.deletes_volumes:
             if (found := value_at(raw, pointer)) == value or (isinstance(found, list) and value in found):
-                return f"it has {value} in {pointer}. Take that out"
+                return f"it has {value} in {pointer}. Remove that value"
         return None
 
     def describe(self, replicas: int) -> str:

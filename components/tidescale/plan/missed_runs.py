@@ -8,7 +8,7 @@ from tidescale.plan.step import Step
 from tidescale.schedule.instants import format_instant
 
 SKIP = "skip"
-_FIX = f'To drop it, give the target missed_runs="{SKIP}".'
+_FIX = f'To skip that run, give the target missed_runs="{SKIP}".'
 
 
 def with_missed_runs(step: Step, now: datetime, wakes: datetime | None, skip: bool | None = None) -> Step:

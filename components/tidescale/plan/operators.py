@@ -121,7 +121,7 @@ OPERATED = (
             ),
             ("Kafka.kafka.strimzi.io", "kafkas", "its operator has no way to stop it"),
             ("KafkaNodePool.kafka.strimzi.io", "kafkanodepools", "Kafka must keep a broker and a controller"),
-            ("KafkaConnector.kafka.strimzi.io", "kafkaconnectors", "its count is its tasks, and it has no pods"),
+            ("KafkaConnector.kafka.strimzi.io", "kafkaconnectors", "its count is a number of tasks, not of pods"),
         )
     ),
 )

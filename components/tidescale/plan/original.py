@@ -87,6 +87,6 @@ def _when_repeated(live: int, original: int, managers: tuple[FieldManager, ...],
         return Original(live)
     return Original(
         original,
-        f"{deployer.name} declared {field} as the schedule had it, which is not taken for a new original. "
-        "If that was meant, deploy it again once the schedule has put the original back.",
+        f"{deployer.name} deployed {field} with the value that the schedule had set, so the saved original is "
+        "unchanged. To make that value the original, deploy again after the schedule has restored the original.",
     )

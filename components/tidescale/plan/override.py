@@ -37,7 +37,7 @@ from tidescale.schedule import Bounds, Replicas, Share
 from tidescale.schedule.instants import format_instant
 
 _NO_SCALER = "no scaler has it"
-_ABOVE = "its count or a bound is above its original. A pass or `tidescale release` lowers that."
+_ABOVE = "its count or a bound is above its original. Run a pass or `tidescale release` to lower it."
 
 
 class Verb(StrEnum):
@@ -113,7 +113,9 @@ class _Planner:
         if workload.deleting:
             step = self._decline("it is being deleted")
         elif workload.may_be_copy and not self.named:
-            step = self._decline(f"{workload.controller} controls it, and may have copied its labels; name it")
+            step = self._decline(
+                f"{workload.controller} controls it, and may have copied its labels; name it to include it"
+            )
         elif workload.is_copy and not has_state_labels(workload) and self.override.verb is Verb.RELEASE:
             step = replace(self._step(Action.SKIP), reason="its labels are copies of another object's")
         else:
@@ -122,7 +124,7 @@ class _Planner:
         if step.failure and not step.writes:
             step = replace(step, warning=None)
         elif step.writes and self.override.until is not None and not has_state_labels(self.workload):
-            step = step.warned(f"{_NO_SCALER}, so the hold matters only once one wants it. Check the context.")
+            step = step.warned(f"{_NO_SCALER}, so the hold has no effect until a scaler targets it. Check the context.")
         return replace(step, overrides=self._overrides(step))
 
     @property
@@ -225,7 +227,10 @@ class _Planner:
         if not step.writes and self._owner is None and not self.named:
             return self._decline(_NO_SCALER)
         if self._overrides(step).excluded:
-            excluded = f"it is excluded by {EXCLUDE}. Remove that from it, or from its namespace, with kubectl."
+            excluded = (
+                f"it is excluded by {EXCLUDE}. Remove that label or annotation from the workload or its namespace, "
+                "with kubectl."
+            )
             return replace(step, failure=f"not resumed, as {excluded}")
         if remaining := self._held_beyond(self._overrides(step), self.override.now):
             return replace(step, failure=f"not resumed, as {remaining}")
@@ -246,8 +251,8 @@ class _Planner:
             return replace(step, action=Action.SKIP, reason=_NO_SCALER, mends=self.workload.blocks_deploys)
         if DECLARED_BY in self.workload.labels and not step.failure:
             step = step.warned(
-                f"it keeps the label {DECLARED_BY}, which is in its manifest and keeps other scalers off. "
-                "If its stack is lost, remove that with kubectl.",
+                f"it keeps the label {DECLARED_BY}, which is in its manifest and keeps other scalers off. If its "
+                "stack is lost, remove the label with kubectl.",
             )
         return step
 

@@ -143,13 +143,17 @@ def _leave_to(owner: str, if_ours: Step, namespace: Namespace | None, peers: Seq
     elif peer is None:
         then = f" and scaled {workload.replicas} -> {if_ours.expected} ({if_ours.reason})" if if_ours.change else ""
         warning = (
-            f"left to the scaler {owner}, which has it. If this update removes that scaler, it is handed over{then}; "
-            f"if that scaler's stack is lost, remove the label {OWNER} and it is taken over with its original."
+            f"left to the scaler {owner}, which already manages it. If this update removes that scaler, the workload "
+            f"is handed over{then}. If that scaler's stack is lost, remove the label {OWNER}, and this scaler takes "
+            "the workload over with its original."
         )
     elif peer.target_for(workload, namespace) is None:
         return _skip(workload, f"the scaler {peer.name!r} is about to hand it over")
     else:
-        warning = f"left to the scaler {peer.name!r} ({owner}), which has it. Narrow the targets of one of the two."
+        warning = (
+            f"left to the scaler {peer.name!r} ({owner}), which already manages it. Narrow the targets of one of the "
+            "two."
+        )
     return replace(_skip(workload, f"the scaler {owner} has it"), warning=warning, schedule=if_ours.schedule)
 
 
@@ -174,7 +178,7 @@ def _take(
     if overrides.held_until is not None:
         return spared(f"held until {scaler.local(overrides.held_until)}")
     if overrides.unreadable is not None:
-        return spared("a mark cannot be read", f"left as it is, because {overrides.unreadable}.")
+        return spared("its hold or exclusion cannot be read", f"left as it is, because {overrides.unreadable}.")
     if workload.autoscaler is not None and is_paused_by_another(workload.autoscaler):
         return spared(f"someone else has paused its {workload.autoscaler}", _about_earlier_pause(workload.autoscaler))
     if (
@@ -184,7 +188,10 @@ def _take(
         and ORIGINAL not in workload.saved
     ):
         # Taking it would make 0 its original.
-        warning = f"left as it is, because its annotation {SAVED} is {junk.text[:40]!r}. Set that to its own count."
+        warning = (
+            f"left as it is, because its annotation {SAVED} is {junk.text[:40]!r}. Set the annotation to the "
+            "workload's original count."
+        )
         return spared("kube-downscaler's count cannot be read", warning)
     born_right = workload.declared_at_birth in (None, workload.replicas)
     if scaler.grace and scaler.now - workload.created < scaler.grace and workload.is_at_its_original and born_right:

@@ -55,7 +55,7 @@ def with_value(document: Json, pointer: str, value: object, kept: int | None = N
             if (inner := changed((node or {}).get(key), depth + 1)) is not None:
                 fields[key] = inner
             return None if not fields and kept is not None and depth > kept else fields
-        raise ValueError(f"it has no place for {pointer}. Compare the recipe with `kubectl get -o yaml`.")
+        raise ValueError(f"the field {pointer} cannot be set in it. Compare the recipe with `kubectl get -o yaml`.")
 
     result: Json = changed(document, 0)
     return result

@@ -27,10 +27,10 @@ def read_presets(value: object, read_schedule: Callable[[Any], _Read]) -> dict[s
     for name, schedule in value.items():
         if not (isinstance(name, str) and _LABEL_VALUE.fullmatch(name)):
             fix = "Use up to 63 letters and digits, with '-', '_' or '.' between them."
-            problems.append(Problem(f"{shown(name)} cannot be a label's value, so it is no name for a preset. {fix}"))
+            problems.append(Problem(f"{shown(name)} cannot be a label's value, so it cannot name a preset. {fix}"))
             continue
         if (first := taken.setdefault(name.lower(), name)) != name:
-            problems.append(Problem(f"{name!r} and {first!r} differ only in case, which teams may ignore. Rename one."))
+            problems.append(Problem(f"{name!r} and {first!r} differ only in case, and case is ignored. Rename one."))
         try:
             presets[name] = read_schedule(schedule)
         except InputError as error:

@@ -27,7 +27,7 @@ def _pointer(written: object) -> str:
 def _writable(written: object) -> str:
     top, second, *rest = keys = keys_of(pointer := _pointer(written))
     if top == "status":
-        raise ValueError(f"{shown(pointer)} is the controller's to write. Point to a field of the spec.")
+        raise ValueError(f"{shown(pointer)} is written by the controller. Point to a field of the spec.")
     if top == "metadata" and (second not in ("labels", "annotations") or len(rest) != 1 or rest[0].startswith(PREFIX)):
         raise ValueError(
             f"{shown(pointer)} cannot be written. In the metadata, point to one label or annotation that is not "

@@ -55,7 +55,8 @@ def _sized(step: Step, due: Replicas, owner: str | None, declared: int | None) -
     if workload.autoscaler is not None:
         if declared not in (None, found.count) and workload.replicas and not workload.as_created:
             step = replace(
-                step, warning=f"its {workload.autoscaler} sets its count, so the declared one only wakes it."
+                step,
+                warning=f"its {workload.autoscaler} sets its count, so the declared count is used only to wake it.",
             )
         try:
             return _under_autoscaler(step, workload.autoscaler, due, owner, original.count, state)

@@ -205,7 +205,11 @@ class Target(InputModel):
         if self.name is not None and self.selector is not None:
             problems.append(Problem("a target takes name or selector, not both. Remove one."))
         if self.recipe is not None and not is_pending(self.kind) and {ALL_KINDS, *BUILT_IN} & set(self.kind):
-            problems.append(Problem('a recipe is for a custom kind. Name only that, as in kind="pools.example.com".'))
+            problems.append(
+                Problem(
+                    'a recipe is for a custom kind. Give the target only that kind, as in kind="pools.example.com".'
+                )
+            )
         elif self.recipe is not None and not is_pending(self.kind) and any(map(_SCALED_OBJECT.match, self.kind)):
             problems.append(Problem("a ScaledObject is paused while its workload sleeps. Target the workload instead."))
         if problems:

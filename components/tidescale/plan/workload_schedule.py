@@ -117,7 +117,7 @@ def follow_choice(
     if schedule.default == "original":
         problem = (
             f"{source} is {shown(value)}, which keeps it at its original outside those hours too, because the "
-            f"scaler's default lowers no count. Remove it, to follow the scaler's schedule.{offered}"
+            f"scaler's default lowers no count. Remove that setting, to follow the scaler's schedule.{offered}"
         )
     elif due.rule is None and due.until is None:
         return refused(f"those hours do not open in the coming {_HORIZON.days} days. Correct their dates.")

@@ -32,8 +32,9 @@ def split_orders(listing: Listing) -> list[str]:
     names = {one.spec.owner: one.spec.name for one in (*listing.records, *listing.others)}
     groups = set(in_order_together((*listing.records, *listing.others)).values()) if listing.others else set()
     return sorted(
-        f"the order is not kept: {listed(sorted(names[one] for one in group & chosen))} will be scaled without waiting "
-        f"for {listed(sorted(names[one] for one in group - chosen))}. Choose them all, or give them one runner."
+        f"the order is not kept: {listed(sorted(names[one] for one in group & chosen))} will be scaled without "
+        f"waiting for {listed(sorted(names[one] for one in group - chosen))}. Select all of these scalers with "
+        "--scaler, or give them one runner."
         for group in groups
         if group & chosen and group - chosen
     )

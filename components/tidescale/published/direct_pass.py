@@ -127,7 +127,10 @@ class DirectScaler:
                     break
                 setting, since = self._afresh(setting, is_gone), time.monotonic()
             else:
-                errors = (f"its record, or what is due, changed under each of {_MOST_VERSIONS} passes.",)
+                errors = (
+                    f"its record, or what is due, changed during each of {_MOST_VERSIONS} attempts. Run it again when "
+                    "the record has stopped changing.",
+                )
         except TidescaleError as error:
             errors = (str(error),)
         if self.is_settled:

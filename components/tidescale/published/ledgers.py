@@ -112,7 +112,10 @@ class Ledgers:
                 raise self.garbled(name) from None
             body = {"metadata": {"resourceVersion": raw["metadata"]["resourceVersion"]}, "data": data}
             if (client.patch(path, body, FIELD_MANAGER).get("data") or {}).get(KEY) != data[KEY]:
-                raise LedgerError(f"the API server did not keep what was written to {name}{SUFFIX}. Check admission.")
+                raise LedgerError(
+                    f"the API server did not keep what was written to {name}{SUFFIX}. Make admission webhooks and "
+                    "policies leave that ConfigMap alone."
+                )
             return new
 
         return retry_on_conflict(attempt, statuses=(409,))
@@ -131,7 +134,7 @@ class Ledgers:
     def garbled(self, name: str) -> LedgerError:
         return LedgerError(
             f"the ledger {self.records.namespace}/{name}{SUFFIX} cannot be read. Restore it from a backup; or delete "
-            "it, and `pulumi up --refresh` on its stack begins another."
+            "it, and `pulumi up --refresh` on its stack creates an empty ledger."
         )
 
     def _explained(self, error: TidescaleError, name: str) -> str:

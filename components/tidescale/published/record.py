@@ -106,16 +106,16 @@ def read_record(raw: Json, cluster: Identity) -> Record:
         record = _Fields.model_validate(fields).record(metadata["resourceVersion"])
     except InputError as error:
         cause = listed([printable(str(problem)).rstrip(".") for problem in error.problems], 3)
-        fix = "If a later tidescale published it, upgrade this one. Otherwise"
+        fix = "If a later tidescale published it, upgrade tidescale here. Otherwise"
         raise RecordError(f"{lead} cannot be read, so nothing was scaled for it: {cause}. {fix} {REPUBLISH}") from None
     except (KeyError, TypeError, ValueError, RecursionError):
         cause = f"it has no {KEY} with a JSON object that names its format"
         raise RecordError(f"{lead} cannot be read, so nothing was scaled for it: {cause}. {REPUBLISH}") from None
     if difference := record.cluster.difference(cluster):
         raise RecordError(
-            f"{lead} was published for the cluster at {printable(record.cluster.server)}, and this is another: "
-            f"{difference}. Nothing was scaled for it. Delete this copy; or, if the cluster was rebuilt, accept it "
-            "with `TIDESCALE_REBIND=1 pulumi up`."
+            f"{lead} was published for the cluster at {printable(record.cluster.server)}, and this is another "
+            f"cluster: {difference}. Nothing was scaled for it. Delete this copy; or, if the cluster was rebuilt, "
+            "accept it with `TIDESCALE_REBIND=1 pulumi up`."
         )
     if record.name != metadata["name"]:
         raise RecordError(f"{lead} is a copy of {record.name}, so nothing was scaled for it. Delete the copy.")

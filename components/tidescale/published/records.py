@@ -62,7 +62,7 @@ class Records:
         if difference := self.cluster.identity.difference(found):
             raise WrongClusterError(
                 f"the cluster at {found.server} is no longer the one that this command began with: {difference}. "
-                "Nothing was scaled there. If that is the right one, start the command again."
+                "Nothing was scaled there. If the new cluster is the right one, start the command again."
             )
 
     def errors_in(self, listing: Listing) -> list[str]:

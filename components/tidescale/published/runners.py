@@ -28,7 +28,7 @@ class Runners:
         try:
             found = [read_workload(_KIND, raw) for raw in self._found.get((cluster, namespace)) if _runs(raw, owner)]
         except MissingRightError as error:
-            yield f"cannot tell whether a runner runs: {without_advice(error)}.", False
+            yield f"cannot tell whether a runner is running: {without_advice(error)}.", False
             return
         for name in sorted(expected - {one.name for one in found}):
             yield f"its runner {namespace}/{name} is missing. `pulumi up --refresh` creates it again.", True

@@ -62,7 +62,10 @@ def stack_status(stack: str | None, now: datetime, grace: timedelta) -> list[Sca
     """A change that has waited for longer than `grace` is overdue."""
     resources = deployed_resources(stack)
     found = statuses_of(scalers_among(resources), now, grace, runners_among(resources))
-    lead = "its `pulumi up` has not finished. Run that again, or `pulumi refresh --yes` to release what it has scaled."
+    lead = (
+        "its `pulumi up` has not finished. Run `pulumi up` again, or `pulumi refresh --yes` to release what it has "
+        "scaled."
+    )
     for report in unfinished_reports(resources, Mode.OBSERVE, now):
         if report.writes or report.all_failures():
             found.append(_status(replace(report, failures=(lead, *report.failures)), None, grace, None))
