@@ -53,6 +53,7 @@ def test_the_program_the_schedule_files_and_the_json_say_the_same(run, declared)
     assert (code, data["complete"]) == (1, False)
     assert [scaler["name"] for scaler in data["scalers"]] == [
         "shop-web",
+        "shop-till",
         "echo",
         "previews",
         "py-kube-downscaler",
@@ -60,7 +61,7 @@ def test_the_program_the_schedule_files_and_the_json_say_the_same(run, declared)
     ]
     scalers = [{key: value for key, value in scaler.items() if key != "sources"} for scaler in data["scalers"]]
     assert declared(source) == declared(run(ESTATE, "--schedules", "new/folder")[1]) == scalers
-    assert len(list(Path("new/folder").iterdir())) == 5
+    assert len(list(Path("new/folder").iterdir())) == 6
     for text in (source.replace("#", ""), errors):
         assert all(note["message"] in " ".join(text.split()) for note in data["notes"])
 

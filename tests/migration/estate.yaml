@@ -62,3 +62,14 @@ spec:
       timezone: Asia/Tokyo
       spec: {replicas: 0}
   default: {replicas: 1}
+---
+apiVersion: autoscaling.alibabacloud.com/v1beta1
+kind: CronHorizontalPodAutoscaler
+metadata: {name: till, namespace: shop}
+spec:
+  scaleTargetRef: {apiVersion: apps/v1, kind: Deployment, name: till}
+  excludeDates: ["* * * 24-26 12 *"]
+  jobs:
+    - {name: open, schedule: 0 0 7 * * 1-6, targetSize: 4}
+    - {name: close, schedule: 0 0 19 * * *, targetSize: 1}
+    - {name: sale, schedule: "@date 2027-11-11 09:00:00", targetSize: 20, runOnce: true}

@@ -64,6 +64,20 @@ def pod_scaler(*ranges, name="echo", labels=None, default=1):
     return thing("scheduledscaling.int128.github.io/v1", "ScheduledPodScaler", name, spec=spec)
 
 
+def job(schedule, size, **more):
+    return {"name": f"to-{size}", "schedule": schedule, "targetSize": size, **more}
+
+
+def cron_hpa(*jobs, name="web", **spec):
+    spec = {"scaleTargetRef": {"apiVersion": "apps/v1", "kind": "Deployment", "name": name}, "jobs": list(jobs), **spec}
+    return thing("autoscaling.alibabacloud.com/v1beta1", "CronHorizontalPodAutoscaler", name, spec=spec)
+
+
+def cron_hpa_controller(zone="UTC", name="cronhpa"):
+    container = {"image": "example.test/kubernetes-cronhpa-controller:v1", "env": [{"name": "TZ", "value": zone}]}
+    return thing("apps/v1", "Deployment", name, "kube-system", spec={"template": {"spec": {"containers": [container]}}})
+
+
 def imported(*objects):
     return convert(objects, NOW)
 

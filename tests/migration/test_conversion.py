@@ -8,8 +8,10 @@ import pytest
 from tests.migration.estates import (
     NOW,
     cron,
+    cron_hpa,
     downscaler,
     imported,
+    job,
     pod_scaler,
     said,
     scaled_object,
@@ -100,6 +102,24 @@ def test_an_object_without_a_namespace_gets_the_given_one_or_a_note():
     result = convert([info], NOW, "lab")
     assert takers(result, namespace="lab")
     assert "--namespace" not in said(result, "to_do")
+
+
+@pytest.mark.parametrize(
+    "objects",
+    [
+        [sleep_info()],
+        [scaled_object(cron())],
+        [cron_hpa(job("0 0 7 * * *", 4), job("0 0 19 * * *", 1))],
+        [pod_scaler(), workload(labels={"app": "echo"})],
+        [downscaler("--default-uptime=Mon-Fri 08:00-18:00 UTC", "--exclude-namespaces=prod"), workload()],
+    ],
+    ids=lambda objects: objects[0]["kind"],
+)
+def test_no_program_reaches_a_system_namespace_without_a_note(objects):
+    moved = [{**each, "metadata": {**each["metadata"], "namespace": "kube-addons"}} for each in objects]
+    result = imported(*moved)
+    assert takers(result, namespace="kube-addons", labels={"app": "echo"})
+    assert "workloads in kube-addons" in said(result, "differs")
 
 
 def test_a_set_that_would_lose_volumes_is_pointed_out():

@@ -10,6 +10,7 @@ from tests.migration.estates import (
     INSTANTS,
     ZONES,
     assert_agrees,
+    at,
     counts,
     imported,
     rules,
@@ -22,6 +23,7 @@ from tidescale import Recipe
 from tidescale.migration.program import program
 from tidescale.plan.kinds import normal_kind
 
+NIGHT = "2027-03-01 23:00"
 WEEKDAYS = {"1-5": {1, 2, 3, 4, 5}, "*": set(range(7)), "0,6": {0, 6}, "fri": {5}, "*/3": {0, 3, 6}}
 
 
@@ -147,9 +149,54 @@ def test_a_patch_that_no_recipe_can_say_is_not_carried_over(kind, patch, why):
     assert ".py" not in said(result, "not_carried_over")
 
 
+def patch_of(kind, path, value, group="apps"):
+    return {"target": {"group": group, "kind": kind}, "patch": f"[{{op: replace, path: {path}, value: {value}}}]"}
+
+
+@pytest.mark.parametrize("kind", ["Deployment.apps", "ReplicaSet.apps", "Rollout.argoproj.io", "Pool.example.com"])
+def test_a_patch_to_one_replica_leaves_one_at_night_and_the_other_kinds_at_zero(kind):
+    name, _, group = kind.partition(".")
+    result = imported(sleep_info(patches=[patch_of(name, "/spec/replicas", 1, group)]))
+    assert result.is_complete
+    assert (at(result, NIGHT, kind=kind), at(result, "2027-03-01 12:00", kind=kind)) == (1, "original")
+    assert at(result, NIGHT, kind="StatefulSet") == 0
+
+
+def test_a_patch_that_suspends_cron_jobs_gives_the_same_program_as_the_switch():
+    patches = [patch_of("CronJob", "/spec/suspend", "true", "batch")]
+    wanted = program(imported(sleep_info(suspendCronJobs=True)))
+    assert program(imported(sleep_info(suspendCronJobs=True, patches=patches))) == wanted
+    assert program(imported(sleep_info(patches=patches))) == wanted
+
+
+@pytest.mark.parametrize(
+    "patch",
+    [
+        patch_of("Deployment", "/spec/paused", "true"),
+        patch_of("Deployment", "/spec/replicas", -1),
+        patch_of("Deployment", "/spec/replicas", 10**6),
+        patch_of("Deployment", "/spec/replicas", "true"),
+        patch_of("CronJob", "/spec/suspend", "false", "batch"),
+    ],
+)
+def test_a_kind_whose_patch_is_not_carried_over_is_not_put_to_sleep_in_the_usual_way(patch):
+    result = imported(sleep_info(suspendCronJobs=True, patches=[patch]))
+    assert patch["target"]["kind"] in said(result, "not_carried_over")
+    assert not takers(result, kind=patch["target"]["kind"])
+    assert at(result, NIGHT, kind="StatefulSet") == 0
+
+
+def test_patches_that_kube_green_never_applied_are_listed():
+    twice = [patch_of("Deployment", "/spec/replicas", count) for count in (1, 2)]
+    result = imported(sleep_info(patches=[*twice, patch_of("StatefulSet", "/spec/replicas", 1, group="")]))
+    assert (at(result, NIGHT), at(result, NIGHT, kind="StatefulSet")) == (2, 0)
+    assert "patches[0]" in said(result, "no_effect")
+    assert "patches[2]" in said(result, "no_effect")
+
+
 def test_a_patch_for_an_autoscaler_is_left_to_its_workloads_target():
     result = patched("ScaledObject.keda.sh", "[{op: add, path: /spec/minReplicaCount, value: 0}]")
-    assert (result.scalers, "follows its workload" in said(result, "differs")) == ((), True)
+    assert (result.scalers, "with its workload's schedule" in said(result, "differs")) == ((), True)
 
 
 def test_a_sleep_without_a_wake_up_is_not_carried_over_and_what_is_asleep_is_pointed_out():

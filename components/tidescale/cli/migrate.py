@@ -16,11 +16,12 @@ from tidescale.migration.notes import Notes
 def add_to(commands: "argparse._SubParsersAction[argparse.ArgumentParser]") -> None:
     parser = commands.add_parser(
         "import",
-        help="turn other scalers' manifests into schedules and targets",
-        description="Print a Pulumi program that does what KEDA's cron triggers, kube-downscaler, kube-green or "
-        "int128's ScheduledPodScaler do in these files. What differs is listed in it, and on standard error. Exits "
-        "with 1 if something was not carried over; the program then holds the rest.",
-        epilog="example: tidescale import sleepinfos.yaml > scalers.py",
+        help="convert another scaler's manifests to tidescale",
+        description="Convert the manifests of KEDA's cron triggers, kube-downscaler, kube-green, Alibaba's CronHPA and "
+        "int128's ScheduledPodScaler, and print a Pulumi program. Notes on what to do and what changes are at the top "
+        "of the output, and on standard error. If something could not be converted, the command prints the rest and "
+        "exits with 1. It never contacts a cluster.",
+        epilog="example: tidescale import sleepinfos.yaml > __main__.py",
     )
     parser.add_argument(
         "files", nargs="+", metavar="FILE", help="manifests, or the output of kubectl get; - is standard input"
@@ -30,10 +31,12 @@ def add_to(commands: "argparse._SubParsersAction[argparse.ArgumentParser]") -> N
         "--namespace",
         action=options.Once,
         type=_namespace,
-        help="that of objects which name none (default: default)",
+        help="the namespace for objects that have none (default: default)",
     )
-    parser.add_argument("--schedules", metavar="DIR", help="write the schedules there, as files that the program reads")
-    parser.add_argument("--json", action="store_true", help="print the scalers and the notes as JSON")
+    parser.add_argument(
+        "--schedules", metavar="DIR", help="write each schedule to a file in DIR, which the program then reads"
+    )
+    parser.add_argument("--json", action="store_true", help="print the scalers and the notes as JSON, not a program")
     parser.set_defaults(run=run)
 
 
@@ -54,7 +57,8 @@ def run(args: argparse.Namespace) -> int:
     if not imported.scalers:
         raise InputError(
             "Nothing was imported. Give files with ScaledObjects that have cron triggers, SleepInfos, "
-            "ScheduledPodScalers, or kube-downscaler's Deployment with the namespaces and workloads that it scales."
+            "CronHorizontalPodAutoscalers, ScheduledPodScalers, or kube-downscaler's Deployment with the "
+            "namespaces and workloads that it scales."
         )
     return 0 if imported.is_complete else 1
 
@@ -85,7 +89,9 @@ def _write(folder: Path, files: Mapping[str, str]) -> None:
     try:
         for name, text in files.items():
             if (folder / name).exists() and (folder / name).read_bytes() != text.encode():
-                raise InputError(f"--schedules: {folder / name} exists with other contents. Move it, or name another.")
+                raise InputError(
+                    f"--schedules: {folder / name} exists with other contents. Move it, or name another folder."
+                )
         for name, text in files.items():
             folder.mkdir(parents=True, exist_ok=True)
             (folder / name).write_bytes(text.encode())

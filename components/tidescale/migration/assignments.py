@@ -100,13 +100,13 @@ def _remainder(
         if _surely_share(scope, rival, inventory):
             notes.not_carried_over(
                 assignment.source,
-                f"shares workloads with {winner.source}, and a workload has one scaler. Those follow the other's "
-                "schedule. Join the two by hand if both should count.",
+                f"shares workloads with {winner.source}, and a workload can have only one scaler. The shared "
+                f"workloads follow {winner.source}. If both schedules should count, merge them by hand.",
             )
         else:
             notes.differs(
                 assignment.source,
-                f"a workload that {winner.source} selects as well would follow only that one's schedule.",
+                f"if {winner.source} selects one of its workloads as well, that workload follows only {winner.source}.",
             )
     return pieces
 
@@ -129,8 +129,8 @@ def _expressible(scope: Scope, assignment: Assignment, inventory: Inventory, not
     except ValueError:
         notes.differs(
             assignment.source,
-            "it leaves out more namespaces than a selector can name, so the targets name the others that are in the "
-            "files. Add new ones by hand.",
+            "it excludes more namespaces than a selector can hold, so the targets list the remaining namespaces in "
+            "the files. Add new namespaces by hand.",
         )
         for inside in map(scope.inside, filter(scope.reaches, inventory.namespaces())):
             inside.target()

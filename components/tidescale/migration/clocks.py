@@ -44,7 +44,7 @@ def note_dst(subject: object, zone: str, changes_at: Callable[[date, int], bool]
             notes.differs(
                 subject,
                 f"a change at {minute // 60:02}:{minute % 60:02} falls in the hour that {zone} skips or repeats, next "
-                f"on {day}. tidescale makes it once that night; the tool could make it twice, or not at all.",
+                f"on {day}. tidescale makes the change once that night. The old tool could make it twice, or never.",
             )
             return
 

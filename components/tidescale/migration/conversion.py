@@ -5,8 +5,9 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
 
-from tidescale.migration import keda, kube_green, scheduled_pod_scaler
+from tidescale.migration import keda, kube_green, scheduled_pod_scaler, unconverted
 from tidescale.migration.assignments import Assignment, ImportedScaler, scalers_of
+from tidescale.migration.cron_hpa import assignments as cron_hpa
 from tidescale.migration.downscaler import coverage
 from tidescale.migration.inventory import WORKLOAD_KINDS, Inventory
 from tidescale.migration.notes import Note, NoteKind, Notes
@@ -29,15 +30,27 @@ def convert(
 ) -> Imported:
     """`namespace` is that of objects which name none. `notes` may hold what went wrong in reading the objects."""
     notes = notes or Notes()
-    inventory = Inventory(objects, namespace or "default", notes)
-    tools = (keda, scheduled_pod_scaler, kube_green, coverage)
+    inventory = Inventory(unconverted.noting(objects, notes), namespace or "default", notes)
+    tools = (keda, cron_hpa, scheduled_pod_scaler, kube_green, coverage)
     assignments = [assignment for tool in tools for assignment in tool.assignments(inventory, now, notes)]
     for one in assignments:
         if namespace is None and not one.source.placed and any(scope.namespace for scope in one.scopes):
-            notes.to_do(one.source, "names no namespace, so it is taken to be in default. If not, give --namespace.")
+            notes.to_do(one.source, "names no namespace, so default is assumed. To change that, give --namespace.")
     _note_volumes(assignments, inventory, notes)
     scalers = scalers_of(assignments, inventory, notes)
+    _note_system_namespaces(scalers, notes)
     return Imported(scalers, notes.in_order())
+
+
+def _note_system_namespaces(scalers: Iterable[ImportedScaler], notes: Notes) -> None:
+    for scaler in scalers:
+        for target in scaler.targets:
+            if isinstance(target.namespace, str) and target.namespace.startswith("kube-"):
+                notes.differs(
+                    f"scaler {scaler.name}",
+                    f"it scales workloads in {target.namespace}, which the old tool's settings reach. If the cluster "
+                    "itself needs them, take those targets out.",
+                )
 
 
 def _note_volumes(assignments: list[Assignment], inventory: Inventory, notes: Notes) -> None:
@@ -46,6 +59,6 @@ def _note_volumes(assignments: list[Assignment], inventory: Inventory, notes: No
         if deletes and any(scope.takes(found) for assignment in assignments for scope in assignment.scopes):
             notes.to_do(
                 found,
-                "shrinking it deletes volumes, which tidescale refuses. Exclude it, or give its target "
-                "allow_volume_deletion=True.",
+                "shrinking it deletes volumes, which tidescale refuses. Exclude it, or set its target's "
+                "allow_volume_deletion.",
             )

@@ -63,7 +63,7 @@ class Field:
         """A sentence for each key of a mapping that is none of these."""
         for key in map(str, self._mapping()):
             if key not in known:
-                yield f"the field {shown(key)} is not known, and is passed over.{suggestion(key, known)}"
+                yield f"the field {shown(key)} is not known, so it is ignored.{suggestion(key, known)}"
 
     def refusal(self, message: str) -> InputError:
         return InputError([Problem(message, self.path)])

@@ -1,16 +1,21 @@
-"""Cron expressions as the Go library robfig/cron reads them, for KEDA and kube-green.
+"""Cron expressions as the Go library robfig/cron reads them, for KEDA, kube-green and CronHPA.
 
 Unlike ours, they have `?`, and neither `L`, `#`, ranges that wrap nor 7 for Sunday.
 """
 
+import functools
 import itertools
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass
-from datetime import date
+from datetime import date, datetime, time, timedelta
 
 from tidescale.errors import InputError
 from tidescale.inputs import shown
 from tidescale.migration.week import DAY
+
+CALENDAR_CYCLE = 28 * 366
+"""The days within which every date has fallen on every weekday."""
 
 _MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
 _DAYS = ("sun", "mon", "tue", "wed", "thu", "fri", "sat")
@@ -44,13 +49,25 @@ class GoCron:
         return [hour * 60 + minute for hour in self.hours or range(24) for minute in self.minutes or range(60)]
 
     def in_a_week(self) -> set[int]:
-        return {(day - 1) % 7 * DAY + time for day in self.weekdays or range(7) for time in self.times()}
+        return {(day - 1) % 7 * DAY + minute for day in self.weekdays or range(7) for minute in self.times()}
 
     def falls_on(self, day: date) -> bool:
         if self.months and day.month not in self.months:
             return False
         any_day = not self.month_days and not self.weekdays
         return any_day or day.day in self.month_days or day.isoweekday() % 7 in self.weekdays
+
+    def days_from(self, first: date) -> tuple[date, ...]:
+        """Those on which it fires, in one cycle of the calendar."""
+        return _days_from(self, first)
+
+    def at(self, day: date) -> Iterator[datetime]:
+        return (datetime.combine(day, time(*divmod(minute, 60))) for minute in self.times())
+
+    def after(self, wall: datetime) -> Iterator[datetime]:
+        """The wall times at which it fires, in one cycle of the calendar."""
+        days = filter(self.falls_on, _cycle(wall.date()))
+        return (firing for day in days for firing in self.at(day) if firing > wall)
 
     def __str__(self) -> str:
         """In our own dialect."""
@@ -70,11 +87,24 @@ def read_go_cron(text: str) -> GoCron:
     return GoCron(*(() if everything else values for values, everything in zip(fields, full, strict=True)))
 
 
+def check_seconds(word: str) -> None:
+    _values(word, "second", range(60), ())
+
+
+def _cycle(first: date) -> Iterator[date]:
+    return (first + timedelta(number) for number in range(CALENDAR_CYCLE))
+
+
+@functools.lru_cache(maxsize=128)
+def _days_from(cron: GoCron, first: date) -> tuple[date, ...]:
+    return tuple(filter(cron.falls_on, _cycle(first)))
+
+
 def _values(word: str, called: str, allowed: range, names: tuple[str, ...]) -> tuple[int, ...]:
     numbers = {name: number for number, name in enumerate(names, allowed[0])}
     refusal = InputError(
-        f"{shown(word)} is not a {called} that the tool's cron reads, so the tool could not follow it either. "
-        f"Write values from {allowed[0]} to {allowed[-1]}, and ranges from low to high."
+        f"{shown(word)} is not {'an' if called == 'hour' else 'a'} {called} that the tool's cron reads, so the tool "
+        f"refused it too. Write values from {allowed[0]} to {allowed[-1]}, and ranges from low to high."
     )
     values: set[int] = set()
     for item in word.split(","):

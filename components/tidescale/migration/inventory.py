@@ -15,9 +15,10 @@ SCALED_OBJECT = "ScaledObject.keda.sh"
 SCALED_JOB = "ScaledJob.keda.sh"
 SLEEP_INFO = "SleepInfo.kube-green.com"
 POD_SCALER = "ScheduledPodScaler.scheduledscaling.int128.github.io"
+CRON_HPA = "CronHorizontalPodAutoscaler.autoscaling.alibabacloud.com"
 WORKLOAD_KINDS = tuple(kind.key for kind in KINDS if (kind.built_in or kind.in_wildcard) and kind.key != SCALED_JOB)
+TOOLS_KINDS = (SCALED_OBJECT, SCALED_JOB, SLEEP_INFO, POD_SCALER, CRON_HPA)
 
-_TOOLS_KINDS = (SCALED_OBJECT, SCALED_JOB, SLEEP_INFO, POD_SCALER)
 _TOOLS_ANNOTATIONS = ("downscaler/", "autoscaling.keda.sh/")
 
 
@@ -45,7 +46,7 @@ class Inventory:
     def __init__(self, objects: Iterable[Mapping[str, Any]], namespace: str, notes: Notes) -> None:
         self._kinds: dict[str, dict[tuple[str, str], Manifest]] = {}
         for number, raw in enumerate(objects, 1):
-            with notes.isolating(_called(raw, number)):
+            with notes.isolating(called(raw, number)):
                 if (new := _manifest(Field(raw), namespace)) is None:
                     continue
                 old = self.get(new.kind, new.namespace, new.name)
@@ -88,12 +89,17 @@ def scale_target(autoscaler: Manifest) -> tuple[str, str]:
     return kind_key(reference["kind"].text() or DEPLOYMENT, group), literal_name(reference["name"])
 
 
+def key_of(body: Field) -> str:
+    """That of an object's kind."""
+    return kind_key(body["kind"].text(), body["apiVersion"].text().rpartition("/")[0])
+
+
 def _manifest(body: Field, namespace: str) -> Manifest | None:
-    kind = kind_key(body["kind"].text(), body["apiVersion"].text().rpartition("/")[0])
+    kind = key_of(body)
     _refuse_near_miss(kind)
     metadata = body["metadata"]
     annotations = metadata["annotations"].texts()
-    needed = kind in (*WORKLOAD_KINDS, HPA, "Namespace", "ConfigMap", *_TOOLS_KINDS)
+    needed = kind in (*WORKLOAD_KINDS, HPA, "Namespace", "ConfigMap", *TOOLS_KINDS)
     if not needed and not any(key.startswith("downscaler/") for key in annotations):
         return None
     name = literal_name(metadata["name"]) if kind in WORKLOAD_KINDS else metadata["name"].text()
@@ -114,16 +120,17 @@ def _manifest(body: Field, namespace: str) -> Manifest | None:
 
 
 def _refuse_near_miss(kind: str) -> None:
-    """It would otherwise be passed over, like every kind that has nothing to do with a schedule."""
+    """It would otherwise count as some other kind, which import does not read."""
     name, _, group = kind.partition(".")
-    for known in () if kind in _TOOLS_KINDS else _TOOLS_KINDS:
+    # Other vendors have a CronHorizontalPodAutoscaler too.
+    for known in () if kind in TOOLS_KINDS else (SCALED_OBJECT, SCALED_JOB, SLEEP_INFO, POD_SCALER):
         its_name, _, its_group = known.partition(".")
         # KEDA alone has other kinds.
         if name.lower() == its_name.lower() or group.lstrip(".") == its_group != "keda.sh":
             raise InputError(f"is not a {its_name} of {its_group}. Check its kind and its apiVersion.")
 
 
-def _called(raw: Mapping[str, Any], number: int) -> str:
+def called(raw: Mapping[str, Any], number: int) -> str:
     try:
         body = Field(raw)
         place = "/".join(filter(None, (body["metadata"][part].text()[:253] for part in ("namespace", "name"))))

@@ -8,7 +8,7 @@ from tidescale.inputs import shown
 from tidescale.migration.assignments import Assignment
 from tidescale.migration.clocks import note_dst, read_tool_zone
 from tidescale.migration.fields import Field
-from tidescale.migration.go_cron import GoCron, read_go_cron
+from tidescale.migration.go_cron import CALENDAR_CYCLE, GoCron, read_go_cron
 from tidescale.migration.inventory import SCALED_JOB, SCALED_OBJECT, Inventory, Manifest, scale_target
 from tidescale.migration.notes import Notes
 from tidescale.migration.schedules import rules_of, schedule_of
@@ -20,7 +20,6 @@ from tidescale.schedule.durations import format_duration
 TOOL = "keda"
 
 _OVERRIDES = ("paused", "paused-replicas", "paused-scale-in", "paused-scale-out", "force-activation")
-_CALENDAR_CYCLE = 28 * 366
 
 
 def assignments(inventory: Inventory, now: datetime, notes: Notes) -> list[Assignment]:
@@ -29,6 +28,7 @@ def assignments(inventory: Inventory, now: datetime, notes: Notes) -> list[Assig
         with notes.isolating(scaled):
             triggers = scaled.body["spec"]["triggers"]
             if not any(trigger["type"].text() == "cron" for trigger in triggers.entries()):
+                notes.passed_over(scaled, "it has no cron trigger, so it stays with KEDA as it is.")
                 continue
             if scaled.kind != SCALED_OBJECT:
                 raise triggers.refusal("a ScaledJob starts Jobs, and tidescale sets counts. Leave it to KEDA.")
@@ -77,11 +77,11 @@ def _desired(trigger: Field) -> int:
 def _rules(scaled: Manifest, trigger: Field, replicas: Replicas, now: datetime, notes: Notes) -> list[Window]:
     metadata = trigger["metadata"]
     if trigger["metricType"].text() not in ("", "AverageValue"):
-        raise trigger["metricType"].refusal("only under AverageValue is desiredReplicas a count. Take it out.")
+        raise trigger["metricType"].refusal("desiredReplicas is a count only with AverageValue. Remove metricType.")
     start, end = metadata["start"].parsed(read_go_cron), metadata["end"].parsed(read_go_cron)
     zone = metadata["timezone"].parsed(read_tool_zone)
     if start == end:
-        raise metadata["end"].refusal("equals start, which makes no window. Write another.")
+        raise metadata["end"].refusal("equals start, so there is no window. Change one of the two.")
     times = [(cron, set(cron.times())) for cron in (start, end)]
     note_dst(scaled, zone, lambda day, at: any(at in m and cron.falls_on(day) for cron, m in times), now, notes)
 
@@ -111,7 +111,7 @@ def _rules(scaled: Manifest, trigger: Field, replicas: Replicas, now: datetime, 
 @functools.lru_cache(maxsize=1024)
 def _take_turns(start: GoCron, end: GoCron) -> bool:
     """Whether each start is followed by one end, and each end by one start."""
-    days = 15 if start.is_weekly and end.is_weekly else _CALENDAR_CYCLE
+    days = 15 if start.is_weekly and end.is_weekly else CALENDAR_CYCLE
     starts, ends = start.times(), end.times()
     both = sorted([(time, "s") for time in starts] + [(time, "e") for time in ends])
     together = "ss" if set(starts) & set(ends) else "".join(letter for _, letter in both)
@@ -127,8 +127,8 @@ def _note_steps(scaled: Manifest, others: set[str], rests: bool, notes: Notes) -
     if not others:
         notes.to_do(
             scaled,
-            "delete it before `pulumi up`, while a window is open. The count that it leaves becomes the original, "
-            "which a release puts back.",
+            "delete it before `pulumi up`, while one of its cron triggers is active. The workload's count at that time "
+            "becomes its original count, which tidescale puts back when it releases the workload.",
         )
     elif rests:
         notes.to_do(
@@ -142,8 +142,8 @@ def _note_steps(scaled: Manifest, others: set[str], rests: bool, notes: Notes) -
             notes.not_carried_over(
                 scaled,
                 "with an idleReplicaCount, KEDA keeps no floor while its other triggers are quiet, so the rules "
-                "cannot wake the workload as the cron triggers did. Take idleReplicaCount out.",
+                "cannot wake the workload as the cron triggers did. Remove idleReplicaCount.",
             )
     for key in (f"autoscaling.keda.sh/{name}" for name in _OVERRIDES):
         if scaled.annotations.get(key, "false") != "false":
-            notes.differs(scaled, f"{key} overrides its triggers at present. The schedule is that of the triggers.")
+            notes.differs(scaled, f"{key} overrides its triggers at present. The schedule ignores that annotation.")

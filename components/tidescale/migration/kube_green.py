@@ -10,13 +10,12 @@ from tidescale.migration.fields import Field
 from tidescale.migration.go_cron import read_go_cron
 from tidescale.migration.inventory import SLEEP_INFO, Inventory, Manifest, literal_name
 from tidescale.migration.notes import Notes
-from tidescale.migration.patches import patched_kinds
+from tidescale.migration.patches import Sleep, patched_kinds
 from tidescale.migration.schedules import either_way, schedule_of
 from tidescale.migration.scopes import Scope, can_hold, with_labels
-from tidescale.migration.week import switched
+from tidescale.migration.week import WeekMask, switched
 from tidescale.plan.kinds import CRON_JOB, DEPLOYMENT, STATEFUL_SET, kind_key
 from tidescale.plan.selector import Requirement
-from tidescale.schedule import Schedule
 
 TOOL = "kube-green"
 
@@ -43,25 +42,30 @@ def assignments(inventory: Inventory, now: datetime, notes: Notes) -> list[Assig
         with notes.isolating(info):
             for text in info.body["spec"].unknown_keys(*_FIELDS):
                 notes.no_effect(info, text)
-            schedule, minutes_awake = _schedule(info, now, notes)
-            found.append((minutes_awake, Assignment(TOOL, info, tuple(_scopes(info, inventory, notes)), schedule)))
+            zone, awake = _awake(info, now, notes)
+            scopes: dict[int, list[Scope]] = {}
+            for count, scope in _scopes(info, inventory, notes):
+                scopes.setdefault(count, []).append(scope)
+            for count, taken in sorted(scopes.items()):
+                schedule = schedule_of(*either_way(awake, zone, "original", count))
+                found.append((awake.bit_count(), Assignment(TOOL, info, tuple(taken), schedule)))
     if found:
         notes.to_do(
             TOOL,
             "delete the SleepInfos before `pulumi up`, and only while their workloads are awake. The counts of "
-            "sleeping ones are in a Secret that goes with the SleepInfo.",
+            "sleeping workloads are in a Secret that is deleted with the SleepInfo.",
         )
         notes.differs(
             TOOL,
-            "it acts once, at sleepAt. tidescale also puts to sleep what is created or scaled up during the night, "
-            "unless that has a hold.",
+            "it scaled down once, at sleepAt. tidescale also scales down a workload that is created or scaled up "
+            "during the night. `tidescale wake` keeps a workload up.",
         )
     # Of two with the same workloads the earlier wins, and sleeping too little is the lesser harm.
     return [assignment for _, assignment in sorted(found, key=lambda entry: -entry[0])]
 
 
-def _schedule(info: Manifest, now: datetime, notes: Notes) -> tuple[Schedule, int]:
-    """And the minutes of a week for which it is awake."""
+def _awake(info: Manifest, now: datetime, notes: Notes) -> tuple[str, WeekMask]:
+    """The zone, and when the workloads are awake."""
     spec = info.body["spec"]
     if not spec["wakeUpAt"]:
         raise spec["wakeUpAt"].refusal(
@@ -71,10 +75,9 @@ def _schedule(info: Manifest, now: datetime, notes: Notes) -> tuple[Schedule, in
     zone = spec["timeZone"].parsed(read_tool_zone, "UTC")
     sleeps, wakes = _minutes(spec["sleepAt"], spec["weekdays"]), _minutes(spec["wakeUpAt"], spec["weekdays"])
     if sleeps & wakes:
-        raise spec["wakeUpAt"].refusal("comes at the same time as sleepAt, which makes no window. Write another.")
+        raise spec["wakeUpAt"].refusal("equals sleepAt, so there is no window. Change one of the two.")
     note_dst(info, zone, weekly(sleeps | wakes), now, notes)
-    awake = switched(wakes, sleeps)
-    return schedule_of(*either_way(awake, zone, "original", 0)), awake.bit_count()
+    return zone, switched(wakes, sleeps)
 
 
 def _minutes(time: Field, weekdays: Field) -> set[int]:
@@ -89,32 +92,37 @@ def _minutes(time: Field, weekdays: Field) -> set[int]:
         return read_go_cron(f"{parts[1]} {parts[0]} * * {days}").in_a_week()
 
 
-def _scopes(info: Manifest, inventory: Inventory, notes: Notes) -> Iterator[Scope]:
+def _scopes(info: Manifest, inventory: Inventory, notes: Notes) -> Iterator[tuple[int, Scope]]:
+    """Each with its count at night."""
     spec = info.body["spec"]
     # Every reference has to hold, and each excluded label counts by itself.
     labels = tuple(dict.fromkeys([*_labels(spec["includeRef"], "in"), *_labels(spec["excludeRef"], "notin")]))
-    kinds = {kind: None for kind, switch, usual in _SWITCHES if spec[switch].flag(usual)} | patched_kinds(info, notes)
+    kinds = {kind: Sleep() for kind, switch, usual in _SWITCHES if spec[switch].flag(usual)} | patched_kinds(
+        info, notes
+    )
     included, excluded = _names(info, spec["includeRef"], notes), _names(info, spec["excludeRef"], notes)
     if not kinds:
         notes.no_effect(info, "it suspends no kind.")
-    for kind, recipe in kinds.items():
+    for kind, sleep in kinds.items():
+        if sleep is None:
+            continue
         names, others = included.get(kind, set()), frozenset(excluded.get(kind, ()))
-        wide = Scope(kind, info.namespace, labels=labels, other_names=others, recipe=recipe)
+        wide = Scope(kind, info.namespace, labels=labels, other_names=others, recipe=sleep.recipe)
         known = inventory.get(kind, info.namespace, min(names, default=""))
         if len(names) > 1 or names & others or not can_hold(labels) or (known and not wide.takes(known)):
             notes.no_effect(info, f"kube-green takes only what meets every reference at once, and no {kind} does.")
         elif names:
             if labels and not known:
-                notes.differs(info, f"{kind} {min(names)} is not in the files, so it is taken whatever its labels.")
-            yield wide.named(info.namespace, min(names))
+                notes.differs(info, f"{kind} {min(names)} is not in the files, so its labels are not checked.")
+            yield sleep.count, wide.named(info.namespace, min(names))
         else:
             if included and not labels:
                 notes.differs(
                     info,
-                    f"includeRef names no {kind}, so kube-green takes every one, and so does the target. Check that "
-                    "it is what you meant.",
+                    f"includeRef names no {kind}, so kube-green takes every {kind}, and so does the target. Check "
+                    "that this is what you meant.",
                 )
-            yield wide
+            yield sleep.count, wide
 
 
 def _labels(references: Field, operator: str) -> Iterator[Requirement]:

@@ -15,6 +15,7 @@ class NoteKind(StrEnum):
     TO_DO = "to_do"
     DIFFERS = "differs"
     NO_EFFECT = "no_effect"
+    PASSED_OVER = "passed_over"
 
 
 @dataclass(frozen=True)
@@ -42,6 +43,9 @@ class Notes:
 
     def no_effect(self, subject: object, message: str) -> None:
         self._add(NoteKind.NO_EFFECT, subject, message)
+
+    def passed_over(self, subject: object, message: str) -> None:
+        self._add(NoteKind.PASSED_OVER, subject, message)
 
     @contextmanager
     def isolating(self, subject: object) -> Iterator[None]:

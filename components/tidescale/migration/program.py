@@ -23,6 +23,7 @@ _HEADINGS = {
     NoteKind.TO_DO: "To do when you switch:",
     NoteKind.DIFFERS: "Behaves differently, or needs a look:",
     NoteKind.NO_EFFECT: "Left out, as it had no effect:",
+    NoteKind.PASSED_OVER: "Passed over:",
 }
 
 

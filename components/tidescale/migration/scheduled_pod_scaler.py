@@ -29,7 +29,9 @@ def assignments(inventory: Inventory, now: datetime, notes: Notes) -> list[Assig
             "delete the ScheduledPodScalers before `pulumi up`, at a time when the counts are the ones to keep as "
             "originals.",
         )
-        notes.differs(TOOL, "a count that is changed by hand is put back at the next pass, not at the next change.")
+        notes.differs(
+            TOOL, "tidescale undoes a manual change of the count at its next pass, not when a range next ends."
+        )
     return found
 
 
@@ -43,7 +45,7 @@ def _assignment(scaler: Manifest, inventory: Inventory, now: datetime, notes: No
     with selectors.located():
         scope = Scope(DEPLOYMENT, labels=with_labels(labels))
     # The controller lists Deployments in every namespace, whichever its own is.
-    notes.differs(scaler, "as before, its selector reaches every namespace; but now kube-* only where it is named.")
+    notes.differs(scaler, "its selector still reaches every namespace, except kube-* ones that no target names.")
     system = [scope.inside(name) for name in inventory.namespaces() if not scope.reaches(name)]
     scopes = (scope, *(inside for inside in system if any(map(inside.takes, inventory.of(DEPLOYMENT)))))
     rules = [rule for entry in spec["schedule"].entries() for rule in _rules(scaler, entry, now, notes)]

@@ -1,6 +1,6 @@
 """Puts windows together as a schedule that reads well."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from tidescale.errors import printable
 from tidescale.migration.week import WHOLE, WeekMask, Window, effort, windows
@@ -20,7 +20,7 @@ def either_way(week: WeekMask, zone: str, inside: Replicas, outside: Replicas) -
     return rules_of(other, zone, outside), inside
 
 
-def schedule_of(rules: list[Window], default: Replicas) -> Schedule:
+def schedule_of(rules: list[Window], default: Replicas, skip: Sequence[str] = ()) -> Schedule:
     """Each rule has a name, and perhaps a zone. The first zone becomes the schedule's."""
     rules = [dict(rule) for rule in rules]
     while rules and rules[-1]["replicas"] == default:
@@ -31,7 +31,9 @@ def schedule_of(rules: list[Window], default: Replicas) -> Schedule:
         rule["name"] = unused(rule["name"], names, " ")
         if rule.get("timezone") == zone:
             del rule["timezone"]
-    return Schedule.model_validate({"timezone": zone, "default": default, "rules": rules})
+    return Schedule.model_validate(
+        {"timezone": zone, "default": default, "rules": rules} | ({"skip": skip} if skip else {})
+    )
 
 
 def unused(name: str, taken: set[str], joint: str) -> str:

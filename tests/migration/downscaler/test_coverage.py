@@ -69,6 +69,28 @@ def test_a_regular_expression_confines_the_targets_to_the_known_namespaces():
     assert "regular expressions" in said(result, "differs")
 
 
+def test_spaces_after_commas_spare_what_was_meant_and_are_named():
+    env = {"EXCLUDE_NAMESPACES": "vault, cni, kube-system", "EXCLUDE_DEPLOYMENTS": "dns, proxy "}
+    controller = downscaler(DEFAULT, "--include-resources=deployments, statefulsets", env=env)
+    result = imported(controller, *(workload(namespace=name) for name in ("vault", "cni", "kube-system", "shop")))
+    [target] = result.scalers[0].targets
+    assert (target.namespace_selector, target.kind, target.exclude) == (
+        "kubernetes.io/metadata.name notin (cni,vault)",
+        ("Deployment", "StatefulSet"),
+        ("dns", "proxy"),
+    )
+    assert result.is_complete
+    for item in ("' cni'", "' kube-system'", "' proxy '", "' statefulsets'"):
+        assert item in said(result, "differs")
+
+
+def test_go_takes_spaces_off_by_itself_but_an_empty_item_excluded_everything():
+    result = imported(downscaler(DEFAULT, "--exclude-namespaces=vault, cni, ", image="gokubedownscaler"))
+    assert (bool(takers(result)), bool(takers(result, namespace="cni"))) == (True, False)
+    assert "has spaces" not in said(result, "differs")
+    assert "empty item" in said(result, "differs")
+
+
 def test_go_excludes_by_any_part_of_a_name():
     for image, is_taken in (("gokubedownscaler", False), ("py-kube-downscaler", True)):
         result = imported(downscaler(DEFAULT, "--exclude-namespaces=prod", image=image), namespace("preprod"))

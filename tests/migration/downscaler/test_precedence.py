@@ -169,6 +169,36 @@ def test_a_span_over_midnight_never_matches_in_the_python_version():
     assert "never matches" in said(result, "no_effect")
 
 
+@pytest.mark.parametrize("times", ["08:00-26:00", "25:00-06:00", "08:60-18:00", "08:00-18:75"])
+def test_a_time_that_the_go_version_refuses_is_refused(times):
+    result = imported(downscaler(f"--default-uptime=Mon-Fri {times} UTC", image=GO), workload())
+    assert not result.scalers
+    assert "GoKubeDownscaler refuses the time" in said(result, "not_carried_over")
+
+
+@pytest.mark.parametrize(
+    ("image", "times", "window"),
+    [
+        ("py-kube-downscaler", "08:00-26:00", ("08:00", "24:00")),
+        ("py-kube-downscaler", "08:90-18:00", ("09:30", "18:00")),
+        (GO, "08:00-24:30", ("08:00", "24:00")),
+    ],
+)
+def test_a_time_out_of_range_that_the_tool_reads_is_read_in_its_way_with_a_note(image, times, window):
+    result = imported(downscaler(f"--default-uptime=Mon-Fri {times} UTC", image=image))
+    [rule] = rules(result)
+    assert ((rule["start"], rule["end"]), result.is_complete) == (window, True)
+    assert "is not a time of day" in said(result, "differs")
+
+
+@pytest.mark.parametrize("is_go", [False, True], ids=["python", "go"])
+@pytest.mark.parametrize(("share", "count"), [("50%", 4), ("1%", 1), ("0%", 0), ("100%", 7)])
+def test_a_percentage_of_replicas_becomes_a_share_that_is_rounded_up(share, count, is_go):
+    result = imported(*manifests({"uptime": OFFICE, "downtime-replicas": share}, {}, {}, is_go))
+    assert (min(counts(result)), max(counts(result)), result.is_complete) == (count, 7, True)
+    assert ("only to disruption budgets" in said(result, "differs")) == (count < 7)
+
+
 def test_dated_periods_sleep_from_one_until_the_other():
     down, up = (f"2027-04-{day}T10:00:00+00:00-2027-04-{day}T11:00:00+00:00" for day in ("01", "05"))
     [rule] = rules(imported(workload("web", {"downscale-period": down, "upscale-period": up})))
@@ -195,7 +225,8 @@ def test_a_workload_shortens_the_grace_and_only_in_go_lengthens_it(image, own, m
     [
         ({"uptime": "weekdays 9-5"}, "is not a time span"),
         ({"uptime": "Mon-Fri 08:00-18:00"}, "DEFAULT_TIMEZONE"),
-        ({"downtime-replicas": "50%"}, "whole number"),
+        ({"downtime-replicas": "101%"}, "from 0% to 100%"),
+        ({"downtime-replicas": "half"}, "whole number"),
         ({"downscale-period": "Mon-Fri 19:00-20:00 UTC"}, "no upscale-period follows"),
         ({"downscale-period": OFFICE, "upscale-period": "Sun-Sun 08:00-09:00 CET"}, "mix zones"),
     ],

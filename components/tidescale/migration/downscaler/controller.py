@@ -7,7 +7,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 
 from tidescale.errors import InputError
-from tidescale.inputs import shown
+from tidescale.inputs import listed, shown
 from tidescale.migration.fields import Field
 from tidescale.migration.inventory import Inventory, Manifest
 from tidescale.migration.notes import Notes
@@ -32,6 +32,7 @@ _PYTHON_VARIABLES = (
 )
 _RENAMED = {"default-uptime": "uptime", "default-downtime": "downtime", "explicit-include": "exclude"}
 _SETTINGS = {*_PYTHON_VARIABLES.values(), "exclude", "force-uptime", "force-downtime"}
+_LISTS = ("namespace", "include-resources", "exclude-namespaces", "exclude-deployments", "matching-labels")
 _SWITCHES = (
     "dry-run debug d once enable-events json-logs upscale-target-only leader-election metrics scale-children "
     "upscale-excluded"
@@ -57,8 +58,8 @@ class Controller:
         return self.flags.get(name, self.variables.get(name, usual))
 
     def items(self, name: str, usual: str = "") -> list[str]:
-        """Only the Go version takes spaces off the items."""
-        return [item.strip() if self.is_go else item for item in self.setting(name, usual).split(",") if item]
+        """Without spaces and empty items, which nobody means. `read_controller` notes where the tool kept them."""
+        return [item.strip() for item in self.setting(name, usual).split(",") if item.strip()]
 
 
 def downscaler_containers(deployment: Manifest) -> Iterator[Field]:
@@ -97,7 +98,28 @@ def read_controller(deployment: Manifest, container: Field, inventory: Inventory
     if is_first_version and (later := sorted(_LATER_VARIABLES.keys() & environment)):
         notes.differs(deployment, f"{', '.join(later)} counts here, though early versions did not read it.")
     variables = {setting: environment[name] for name, setting in known.items() if name in environment}
-    return Controller(deployment, is_go, flags, variables, not missing, is_first_version)
+    controller = Controller(deployment, is_go, flags, variables, not missing, is_first_version)
+    _note_slips(controller, notes)
+    return controller
+
+
+def _note_slips(controller: Controller, notes: Notes) -> None:
+    for name in _LISTS:
+        items = controller.setting(name).split(",")
+        spaced = [repr(item[:80]) for item in items if item.strip() not in ("", item)]
+        if spaced and not controller.is_go:
+            notes.differs(
+                controller.deployment,
+                f"{name} has spaces in {listed(spaced, 20)}. kube-downscaler kept the spaces, so it never matched "
+                "those items. The targets read them without the spaces. Check that this is what you meant, and switch "
+                "while the workloads are awake.",
+            )
+        if controller.is_go and name.startswith("exclude-") and len(items) > 1 and not all(map(str.strip, items)):
+            notes.differs(
+                controller.deployment,
+                f"{name} has an empty item, which matches every name, so GoKubeDownscaler scaled nothing. The targets "
+                "exclude only the other items.",
+            )
 
 
 def _environment(

@@ -52,11 +52,15 @@ def assignments(inventory: Inventory, now: datetime, notes: Notes) -> list[Assig
             if template["metadata"]["annotations"][f"{PREFIX}force-uptime"].text().lower() == "true":
                 notes.not_carried_over(workload, _POD_FORCES)
     if found:
-        notes.to_do(TOOL, "stop it before `pulumi up`, or the two take turns. Sleeping workloads keep their counts.")
+        notes.to_do(
+            TOOL,
+            "stop it before `pulumi up`, or it and tidescale will undo each other's changes. Sleeping workloads keep "
+            "their saved counts.",
+        )
         notes.differs(
             TOOL,
-            "the downscaler/* settings stop counting, on objects that are not in these files too. The targets take "
-            "such objects like the rest of their namespace, unless they have the label tidescale/exclude=true.",
+            "tidescale does not read downscaler/* annotations. A workload that is not in these files follows its "
+            "namespace's schedule, whatever its annotations. To exclude one, label it tidescale/exclude=true.",
         )
     return found
 
@@ -72,7 +76,9 @@ def _note_left_asleep(annotated: list[Manifest], found: list[Assignment], notes:
                 kind, name = scale_target(asleep)
                 workload = replace(asleep, kind=kind, name=name)
         if any(recipe.sleep for recipe in kind_for(asleep.kind).recipes):
-            notes.to_do(asleep, "kube-downscaler has it asleep in a way of its own. Switch after it has woken.")
+            notes.to_do(
+                asleep, "kube-downscaler has it asleep in a way that tidescale cannot undo. Switch after it has woken."
+            )
         elif not any(scope.takes(workload) for scope in scopes[asleep.namespace] + scopes[None]):
             notes.to_do(asleep, "kube-downscaler has it asleep, and no target takes it. Switch after it has woken.")
 
@@ -101,7 +107,7 @@ class _Coverage:
             if timing and (settings_of(found, self._controller) or not _sleeps_at_zero(timing)):
                 self._notes.not_carried_over(
                     found,
-                    "kube-downscaler lowers only its minReplicas, which no schedule says. Give its workload a "
+                    "kube-downscaler lowers only its minReplicas, which a schedule cannot do. Give its workload a "
                     "schedule with a max, which lowers both bounds.",
                 )
         for kind in dict.fromkeys([*(kind for kind in filters.kinds if kind in WORKLOAD_KINDS), *known]):
@@ -127,8 +133,8 @@ class _Coverage:
         if kind in filters.kinds and (not wide or (usual and not everywhere and not filters.only_namespaces)):
             self._notes.differs(
                 deployment,
-                "a target cannot say its regular expressions, so the targets name what is in the files and matches. "
-                "Add what is created later by hand.",
+                "targets have no regular expressions, so they list the matching namespaces and workloads in the files. "
+                "Add new ones by hand.",
             )
         apart = set(filters.other_namespaces or ())
         for name in sorted({*self._inventory.namespaces(), *filters.only_namespaces}):

@@ -16,6 +16,7 @@ from tidescale.migration.inventory import SCALED_OBJECT, Manifest
 from tidescale.migration.notes import Notes
 from tidescale.plan.kinds import kind_for
 from tidescale.schedule import Bounds, Replicas, Schedule, parse_duration
+from tidescale.schedule.replicas import Share
 
 PREFIX = "downscaler/"
 
@@ -52,6 +53,13 @@ def settings_of(found: Manifest, controller: Controller) -> dict[str, str]:
     }
 
 
+def _share(text: str) -> Replicas:
+    found = re.fullmatch("([0-9]{1,9}) *%", text.strip())
+    if not found or (percent := int(found[1])) > 100:
+        raise InputError(f"kube-downscaler refuses {shown(text)}. Write a whole percentage from 0% to 100%.")
+    return 0 if percent == 0 else "original" if percent == 100 else Share(f"{percent}%")
+
+
 class Precedence:
     """`objects` are a workload and its namespace, or as many of them as there are."""
 
@@ -68,12 +76,19 @@ class Precedence:
             return None
         forced, (usual, is_up) = self._forced(), self._usual()
         subject = next((level.source for level in self._levels if level.settings), None)
-        schedule = layered([*excluded, *forced, *usual], is_up, self._asleep(kind), subject, self._now, self._notes)
+        asleep = self._asleep(kind)
+        schedule = layered([*excluded, *forced, *usual], is_up, asleep, subject, self._now, self._notes)
         if not schedule.rules and schedule.default == "original":
             return None
+        if self._text("downtime-replicas", "").strip().endswith("%") and kind_for(kind).has_count:
+            self._notes.differs(
+                self._first("downtime-replicas").source,
+                "kube-downscaler applies a percentage of replicas only to disruption budgets, and left other workloads "
+                "running. They now shrink to that share of their own count, rounded up.",
+            )
         if forced and (self._has_periods() or (self._controller.is_go and not usual)):
             self._notes.differs(
-                subject, "after a forced time the usual count now comes back. The tool left the forced one in place."
+                subject, "the usual count now comes back when a forced time ends. The old tool kept the forced count."
             )
         return Timing(schedule, self._grace() or None)
 
@@ -90,7 +105,11 @@ class Precedence:
             text = {"true": "always", "false": "never", "": "never"}.get(text.lower(), text)
         with Field(text, (name,)).located():
             return read_spans(
-                text, self._controller, self._now, lambda why: self._notes.no_effect(level.source, f"{name}: {why}")
+                text,
+                self._controller,
+                self._now,
+                idle=lambda why: self._notes.no_effect(level.source, f"{name}: {why}"),
+                odd=lambda why: self._notes.differs(level.source, f"{name}: {why}"),
             )
 
     def _exclusions(self) -> list[Layer]:
@@ -146,9 +165,12 @@ class Precedence:
         return [Layer(down, False), Layer(up, True)], False
 
     def _asleep(self, kind: str) -> Replicas:
-        count = Field(self._text("downtime-replicas", "0"), ("downtime-replicas",)).count()
+        written = Field(self._text("downtime-replicas", "0"), ("downtime-replicas",))
+        count = written.parsed(_share) if written.text().strip().endswith("%") else written.count()
         if not kind_for(kind).has_count and self._controller.is_go:
             return 0
+        if not isinstance(count, int):
+            return count
         # The tool never scales up for the night, but it pauses a ScaledObject at exactly that count.
         return count if not count or kind == SCALED_OBJECT else Bounds.model_validate({"max": count})
 

@@ -38,8 +38,13 @@ class Spans:
         return self.always or bool(self.weekly or self.dated)
 
 
-def read_spans(text: str, controller: Controller, now: datetime, idle: Callable[[str], None]) -> Spans:
-    """Refuses what the tool refuses, as it then leaves the workload alone. `idle` is told of spans that never match."""
+def read_spans(
+    text: str, controller: Controller, now: datetime, idle: Callable[[str], None], odd: Callable[[str], None]
+) -> Spans:
+    """Refuses what the tool refuses, as it then leaves the workload alone.
+
+    `idle` is told of spans that never match, and `odd` of times that the tool reads though no clock shows them.
+    """
     spans = Spans()
     words = {"always": True, "never": False} | ({"true": True, "false": False} if controller.is_go else {})
     for item in (item.strip() for item in text.split(",")):
@@ -51,7 +56,7 @@ def read_spans(text: str, controller: Controller, now: datetime, idle: Callable[
             start, end = (instant(found[2]), EVER) if found[1] == "from" else (today(now), instant(found[2]))
             _add_dated(spans, item, start, end, idle)
         elif found := _RECURRING.fullmatch(" ".join(item.split()) if controller.is_go else item):
-            zone, week = _recurring(found, controller)
+            zone, week = _recurring(found, controller, odd)
             if week:
                 spans.weekly[zone] = spans.weekly.get(zone, 0) | week
             else:
@@ -84,7 +89,21 @@ def _add_dated(spans: Spans, item: str, start: datetime, end: datetime, idle: Ca
         idle(f"{shown(item)} holds no time from now on.")
 
 
-def _recurring(found: re.Match[str], controller: Controller) -> tuple[str, WeekMask]:
+def _minute(time: str, is_go: bool, odd: Callable[[str], None]) -> int:
+    """The Python version checks no range, and the Go version takes hours up to 24."""
+    hours, minutes = map(int, time.split(":"))
+    if is_go and (hours > 24 or minutes > 59):
+        raise InputError(
+            f"GoKubeDownscaler refuses the time {time}. Write one from 00:00 to 24:00, and a second span for the next "
+            "morning."
+        )
+    minute = min(hours * 60 + minutes, DAY)
+    if (read := f"{minute // 60:02}:{minute % 60:02}") != time:
+        odd(f"{time} is not a time of day. kube-downscaler took it as {read}, and so does the schedule.")
+    return hours * 60 + minutes
+
+
+def _recurring(found: re.Match[str], controller: Controller, odd: Callable[[str], None]) -> tuple[str, WeekMask]:
     zone = found["zone"] or controller.setting("timezone")
     days = (found["days"] or controller.setting("weekframe")).lower()
     if not zone or not re.fullmatch(f"({_DAY})-({_DAY})", days):
@@ -93,7 +112,7 @@ def _recurring(found: re.Match[str], controller: Controller) -> tuple[str, WeekM
     if not controller.is_go and not re.fullmatch("[a-zA-Z/_]+", zone):
         raise InputError(f"kube-downscaler cannot read the zone {shown(zone)}. Write one like Europe/Berlin.")
     first, last = map(WEEKDAYS.index, days.split("-"))
-    start, end = (int(found[edge][:2]) * 60 + int(found[edge][3:]) for edge in ("start", "end"))
+    start, end = (_minute(found[edge], controller.is_go, odd) for edge in ("start", "end"))
     # The Go version wraps past midnight, but still tests the weekday of the moment itself.
     parts = [(0, end), (start, DAY)] if controller.is_go and start > end else [(start, end)]
     in_a_day = sum(between(low, min(high, DAY)) for low, high in parts if low < min(high, DAY))

@@ -1,0 +1,1 @@
+"""Alibaba's CronHorizontalPodAutoscaler: a job sets a count, which stays until another job fires."""
