@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from tidescale.components.deploy_guard import DeployGuard
+    from tidescale.components.from_file import load_scalers
     from tidescale.components.listener import Listener
     from tidescale.components.runner import Runner
     from tidescale.components.scaled_deployment import ScaledDeployment
@@ -36,6 +37,7 @@ __all__ = [
     "Target",
     "TidescaleError",
     "ignore_scaling",
+    "load_scalers",
 ]
 
 # Each name is imported on first use, so that reading a schedule does not wait for Pulumi to load.
@@ -45,6 +47,7 @@ _HOMES = {
     "plan.target": ("Target",),
     "components.deploy_guard": ("DeployGuard",),
     "components.scaled_deployment": ("ScaledDeployment",),
+    "components.from_file": ("load_scalers",),
     "components.runner": ("Runner",),
     "components.listener": ("Listener",),
     "components.scaled_load_balancer": ("ScaledLoadBalancer",),

@@ -2,8 +2,8 @@
 
 import pytest
 
-from tidescale.components.arguments import read_count
 from tidescale.errors import InputError
+from tidescale.plan.arguments import read_count
 from tidescale.schedule import Bounds, Rule, Schedule, Share
 
 CAUSE = "has a sign.*Write the total, without a sign"

@@ -1,4 +1,4 @@
-"""`tidescale check`: every problem in some schedule files."""
+"""`tidescale check`: every problem in some schedule files and scalers files."""
 
 import argparse
 import json
@@ -14,6 +14,7 @@ from tidescale.errors import InputError, Problem
 
 if TYPE_CHECKING:
     from tidescale.policy.configuration import Configuration
+    from tidescale.scalers_file.reading import ScalersFile
 
 _FAILING = ("error", "mandatory")
 
@@ -30,29 +31,35 @@ class _Line(NamedTuple):
 
     def to_json(self) -> dict[str, object]:
         problem = self.problem
-        where = {"line": problem.line, "field": problem.field or None}
+        where = {"file": problem.file, "line": problem.line, "field": problem.field or None}
         return {"level": self.level, "policy": self.policy, **where, "message": problem.message}
 
 
 def add_to(commands: "argparse._SubParsersAction[argparse.ArgumentParser]") -> None:
     parser = commands.add_parser(
         "check",
-        help="report every problem in schedule files",
-        description="Report every problem in schedule files. Exits with 1 if there is one; a warning is not one.",
-        epilog="example: tidescale check --policy-config policies/config.json schedules/*.yaml",
+        help="find mistakes in scalers.yaml or in schedule files",
+        description="Report every mistake in scalers files and schedule files, with its line. It needs no cluster.\n"
+        "The exit code is 1 if a file has an error, and 0 if it has only warnings.",
+        epilog="example: tidescale check scalers.yaml\n"
+        "example: tidescale check --policy-config policies/config.json schedules/*.yaml",
+        formatter_class=argparse.RawDescriptionHelpFormatter,
     )
-    parser.add_argument("files", nargs="+", metavar="FILE", help="a schedule, in YAML or JSON")
+    parser.add_argument("files", nargs="+", metavar="FILE", help="a scalers file or a schedule file, in YAML or JSON")
     parser.add_argument(
         "--policy-config",
         metavar="FILE",
-        help="also run the policies that need only a schedule, with this config of the policy pack",
+        help="also run the policies, with this config file of the policy pack",
     )
     parser.add_argument(
         "-s",
         "--stack",
-        help="the stack's name, from which the policies tell production (without it, from a path such as prod/a.yaml)",
+        help="the name of the stack, which tells the policies whether this is production "
+        "(default: they go by a schedule file's path, such as prod/a.yaml, or by the namespaces of a scalers file)",
     )
-    parser.add_argument("--json", action="store_true", help="print a list with each file's name, ok and problems")
+    parser.add_argument(
+        "--json", action="store_true", help="print JSON: a list of objects with the keys file, ok and problems"
+    )
     parser.set_defaults(run=run)
 
 
@@ -83,15 +90,30 @@ def run(args: argparse.Namespace) -> int:
 
 
 def _check(file: str, stack: str | None, configuration: "Configuration | None", now: datetime) -> Iterator[_Line]:
-    from tidescale.schedule.advice import check_file
+    from tidescale.scalers_file.reading import holds_scalers, load_either, read_scalers
+    from tidescale.schedule.advice import check_document
 
     try:
         # A pipe can be read only once, and then the policies come first.
-        if configuration is None or os.path.isfile(file):
-            yield from (_Line("warning", warning) for warning in check_file(file, now.year))
+        document = load_either(file) if configuration is None or os.path.isfile(file) else None
+        if document is not None and holds_scalers(document):
+            yield from _check_scalers(read_scalers(document), stack, configuration, now)
+            return
+        if document is not None:
+            yield from (_Line("warning", warning) for warning in check_document(document, now.year))
         if configuration is not None:
             from tidescale.policy.files import judge_file
 
             yield from map(_Line._make, judge_file(file, stack, configuration, now))
     except InputError as error:
         yield from (_Line("error", problem) for problem in error.problems)
+
+
+def _check_scalers(
+    file: "ScalersFile", stack: str | None, configuration: "Configuration | None", now: datetime
+) -> Iterator[_Line]:
+    yield from (_Line("warning", warning) for warning in file.warnings(now.year))
+    if configuration is not None:
+        from tidescale.policy.scalers_file import judge_scalers
+
+        yield from map(_Line._make, judge_scalers(file, stack, configuration, now))

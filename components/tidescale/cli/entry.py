@@ -13,7 +13,9 @@ from tidescale.errors import TidescaleError
 
 # Each module of this package, and the commands that its `add_to` adds.
 _COMMANDS = {
+    "init": ("init",),
     "check": ("check",),
+    "schema": ("schema",),
     "at": ("at",),
     "timeline": ("timeline",),
     "report": ("report",),
@@ -87,7 +89,7 @@ def _parser(command: str) -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         prog="tidescale",
         description="Scale Kubernetes workloads on a schedule, from Pulumi.",
-        epilog="example: tidescale check office-hours.yaml",
+        epilog="example: tidescale init scalers --namespace staging --timezone Europe/Berlin",
     )
     parser.add_argument("--version", action=_Version, nargs=0, help="show the version and exit")
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)

@@ -21,28 +21,28 @@ def add_to(commands: "argparse._SubParsersAction[argparse.ArgumentParser]") -> N
     init = parser.add_subparsers(title="commands", metavar="COMMAND", required=True).add_parser(
         "init",
         help="write the pack and its config into a folder",
-        description="Write the policy pack and a config with its defaults into a folder. No file is overwritten.",
+        description="Write the policy pack and its default config into a folder. No file is overwritten.",
         epilog=example,
     )
-    init.add_argument("folder", metavar="DIR", help="the folder, which is made if need be")
+    init.add_argument("folder", metavar="DIR", help="the folder for the pack; it is created if it does not exist")
     init.add_argument(
         "--virtualenv",
         metavar="DIR",
-        help="the environment for Pulumi to run the pack in (default: that of python3 on the PATH)",
+        help="the virtual environment in which Pulumi runs the pack (default: the python3 on the PATH)",
     )
     init.set_defaults(run=run)
 
 
 def run(args: argparse.Namespace) -> int:
     from tidescale.policy.starter import write_pack
+    from tidescale.scaffold import as_argument, describe, read_folder
 
-    if not args.folder:
-        raise InputError("the folder's name is empty. Give one, such as policies.")
-    folder, virtualenv = Path(args.folder), None if args.virtualenv is None else Path(args.virtualenv)
+    folder = read_folder(args.folder, example="policies")
+    virtualenv = None if args.virtualenv is None else Path(args.virtualenv)
     if virtualenv is not None and not (virtualenv / "pyvenv.cfg").is_file():
         raise InputError(f"--virtualenv: {virtualenv} is not a virtual environment. Give the one that has tidescale.")
-    show(f"{'wrote' if written else 'kept '} {path}" for path, written in write_pack(folder, virtualenv).items())
-    command = ["pulumi", "preview", "--policy-pack", str(folder)]
+    show(describe(write_pack(folder, virtualenv)))
+    command = ["pulumi", "preview", "--policy-pack", as_argument(folder)]
     show([f"Run{'' if virtualenv else ', with the environment that has tidescale active'}: {shlex.join(command)}"])
     if virtualenv is None and importlib.util.find_spec("pulumi_policy") is None:
         show(["The pack needs pulumi-policy, which is missing. Install tidescale's extra `policy`."], sys.stderr)

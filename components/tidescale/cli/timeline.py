@@ -16,6 +16,8 @@ from tidescale.errors import InputError, TidescaleError
 
 if TYPE_CHECKING:
     from tidescale.engine.stored import StoredScaler
+    from tidescale.scalers_file.reading import ScalersFile
+    from tidescale.schedule import Schedule
     from tidescale.timeline.layout import Series
     from tidescale.timeline.period import Period
 
@@ -24,6 +26,7 @@ _MOST_DAYS_ON_A_PAGE = 10_000
 """Of all scalers together. That makes a page of some 7 MB."""
 _PAST = "Past days are a projection of the present schedules. `tidescale report` tells what happened."
 _EXAMPLES = """\
+example: tidescale timeline scalers.yaml
 example: tidescale timeline office-hours.yaml --original 3
 example: tidescale timeline office-hours.yaml --against old.yaml --html week.html
 example: tidescale timeline --stack staging --days 30 --cpu-price 0.04 --memory-price 0.005
@@ -33,26 +36,42 @@ example: tidescale timeline --stack staging --days 30 --cpu-price 0.04 --memory-
 def add_to(commands: "argparse._SubParsersAction[argparse.ArgumentParser]") -> None:
     parser = commands.add_parser(
         "timeline",
-        help="chart the coming week of a schedule or a stack",
-        description="Chart the coming week of a schedule file or of a stack's scalers, with each change, its rule,\n"
-        "and the replica-hours against always-on. It never writes to a cluster.",
+        help="chart the coming week of a file or a stack",
+        description="Chart the coming week of a scalers file, a schedule file or a stack. The chart shows each\n"
+        "change, its rule, and the replica-hours saved against running all the time. It never writes to a cluster.",
         usage="%(prog)s [-h] [FILE | --stack STACK | --published] [--from WHEN] [--days N] [OPTION...]",
         epilog=_EXAMPLES,
         formatter_class=argparse.RawDescriptionHelpFormatter,
     )
     add = parser.add_argument
-    add("file", nargs="?", metavar="FILE", help="a schedule, in YAML or JSON (default: the stack's scalers)")
+    add("file", nargs="?", metavar="FILE", help="a scalers file or a schedule file (default: the stack's scalers)")
     options.add_stack_options(parser)
-    add("--scaler", action="append", metavar="NAME", help="only this scaler of the stack; may be a glob, and repeated")
-    add("--from", dest="start", metavar="WHEN", help="a date, or a date and time (default: the start of today)")
-    add("--days", type=_whole(1, _MOST_DAYS), default=7, metavar="N", help=f"up to {_MOST_DAYS} (default: 7)")
-    add("--timezone", metavar="ZONE", help="the clock to show (default: the one that most of the schedules use)")
-    add("--original", type=_whole(0, 100_000), metavar="N", help="the count to assume where no workload is known")
+    add(
+        "--scaler",
+        action="append",
+        metavar="NAME",
+        help="chart only this scaler; it may be a glob, and may be repeated",
+    )
+    add("--from", dest="start", metavar="WHEN", help="the date or time at which to start (default: the start of today)")
+    add(
+        "--days",
+        type=_whole(1, _MOST_DAYS),
+        default=7,
+        metavar="N",
+        help=f"how many days to chart, up to {_MOST_DAYS} (default: 7)",
+    )
+    add("--timezone", metavar="ZONE", help="the time zone of the chart (default: the zone of most schedules)")
+    add(
+        "--original",
+        type=_whole(0, 100_000),
+        metavar="N",
+        help="the original replica count to assume when no workload is known",
+    )
     chart_options.add_prices(parser, "; needs a stack")
-    add("--against", metavar="OLD_FILE", help="show what has changed since this schedule")
-    add("--html", metavar="PAGE", help="write one self-contained page in place of the chart; - is standard output")
+    add("--against", metavar="OLD_FILE", help="compare with this older scalers file or schedule file")
+    add("--html", metavar="PAGE", help="write an HTML page to this file instead; - means standard output")
     add("--show-secrets", action="store_true", help="also draw schedules that the stack keeps as secrets")
-    add("--json", action="store_true", help="print an object with the keys scalers and totals, among others")
+    add("--json", action="store_true", help="print JSON with the keys scalers and totals, among others")
     group = parser.add_argument_group("without a stack")
     records_options.add_to(group, "chart the scalers that are published in this namespace", scaler=False)
     parser.set_defaults(run=functools.partial(run, parser))
@@ -74,30 +93,32 @@ def run(parser: argparse.ArgumentParser, args: argparse.Namespace) -> int:
         return 2
 
     from tidescale.cli.timeline_text import print_timeline
+    from tidescale.scalers_file.reading import read_either
     from tidescale.timeline.data import to_json
     from tidescale.timeline.layout import Timeline, lay_out
     from tidescale.timeline.page import page
 
     chart_options.check_replaceable(args.html)
     now = options.now()
-    against = None if args.against is None else _from_file(args.against)
+    old = None if args.against is None else read_either(args.against)
     priced = chart_options.prices(args) is not None
     remarks: tuple[str, ...] = ()
     if args.file is None:
         from tidescale.stack.inventory import WorkloadInventory
 
-        inventory = WorkloadInventory(now, with_requests=priced, only_own=against is not None)
+        inventory = WorkloadInventory(now, with_requests=priced, only_own=old is not None)
         with options.in_project(args):
             scalers = _deployed(args) if args.published is None else _published(args)
             period = _period(args, now, [scaler.spec.schedule.timezone for scaler in scalers])
             all_series = inventory.series(scalers)
-        _check_page_size(args, len(all_series))
         title = scalers[0].spec.name if len(scalers) == 1 else f"{len(scalers):,} scalers"
         title += f" in stack {args.stack}" if args.stack else ""
         remarks, warnings = inventory.remarks, inventory.warnings
     else:
-        all_series, warnings = [_from_file(args.file)], []
-        title, period = args.file, _period(args, now, [all_series[0].schedule.timezone])
+        all_series, warnings = _from_file(args), []
+        title, period = args.file, _period(args, now, [series.schedule.timezone for series in all_series])
+    _check_page_size(args, len(all_series))
+    against = None if old is None else _old_series(args, old, all_series[0].name)
 
     if period.days[0].end <= now:
         remarks = (*remarks, _PAST)
@@ -136,22 +157,64 @@ def _mistake(args: argparse.Namespace) -> str | None:
         return None
     if args.published is not None:
         return "FILE cannot go with --published. Give one of the two."
-    if args.stack is not None or args.cwd != "." or args.scaler:
-        return "FILE cannot go with --stack, --cwd or --scaler. Give a file or a stack."
+    if args.stack is not None or args.cwd != ".":
+        return "FILE cannot go with --stack or --cwd. Give a file or a stack."
     if (args.cpu_price, args.memory_price) != (None, None):
         return "prices need the requests of real workloads. Give --stack in place of FILE."
     return None
 
 
-def _from_file(path: str) -> "Series":
+def _from_file(args: argparse.Namespace) -> list["Series"]:
+    from tidescale.scalers_file.reading import read_either
     from tidescale.schedule import Schedule
     from tidescale.timeline.layout import Series
 
-    return Series(path, Schedule.from_file(path))
+    found = read_either(args.file)
+    if isinstance(found, Schedule):
+        if args.scaler:
+            raise InputError(f"--scaler: {args.file} is one schedule, and has no scalers. Leave --scaler out.")
+        return [Series(args.file, found)]
+    chosen = _chosen(args.scaler, [scaler.name for scaler in found.scalers], args.file)
+    scalers = [scaler for scaler in found.scalers if scaler.name in chosen]
+    _check_one_to_compare(args, [scaler.name for scaler in scalers])
+    all_series = []
+    for scaler in scalers:
+        all_series.append(Series(scaler.name, scaler.schedule))
+        if args.against is None:
+            all_series += (Series(f"{scaler.name} ({name})", preset) for name, preset in scaler.presets.items())
+    return all_series
+
+
+def _old_series(args: argparse.Namespace, old: "Schedule | ScalersFile", name: str) -> "Series":
+    """Of a scalers file, the scaler that has this name, or else its only one."""
+    from tidescale.inputs import listed, shown
+    from tidescale.schedule import Schedule
+    from tidescale.timeline.layout import Series
+
+    if isinstance(old, Schedule):
+        return Series(args.against, old)
+    for scaler in old.scalers:
+        if scaler.name == name or len(old.scalers) == 1:
+            return Series(args.against, scaler.schedule)
+    names = listed([scaler.name for scaler in old.scalers], 10)
+    raise InputError(f"--against: {args.against} has no scaler {shown(name)}, only {names}. Give a file that has it.")
+
+
+def _chosen(patterns: Sequence[str] | None, names: Sequence[str], holder: str) -> set[str]:
+    from tidescale.inputs import listed, shown, suggestion
+
+    chosen = set()
+    for pattern in patterns or ["*"]:
+        found = [pattern] if pattern in names else [name for name in names if fnmatchcase(name, pattern)]
+        if not found:
+            fix = suggestion(pattern, names) or f" It has {listed(names, 10)}."
+            raise InputError(f"--scaler: {holder} has no scaler {shown(pattern)}.{fix}")
+        chosen.update(found)
+    return chosen
 
 
 def _deployed(args: argparse.Namespace) -> list["StoredScaler"]:
-    from tidescale.inputs import listed, shown, suggestion
+    from tidescale.inputs import listed
     from tidescale.stack.export import deployed_scalers, with_secret_schedules
 
     try:
@@ -160,14 +223,7 @@ def _deployed(args: argparse.Namespace) -> list["StoredScaler"]:
         raise TidescaleError(f"{error} Or give a schedule FILE." if args.stack is None else str(error)) from None
     if not scalers:
         raise InputError("the stack has no scalers. Deploy one with `pulumi up`, or give a schedule FILE.")
-    names = [scaler.spec.name for scaler in scalers]
-    chosen = set()
-    for pattern in args.scaler or ["*"]:
-        found = [pattern] if pattern in names else [name for name in names if fnmatchcase(name, pattern)]
-        if not found:
-            fix = suggestion(pattern, names) or f" It has {listed(names, 10)}."
-            raise InputError(f"--scaler: the stack has no scaler {shown(pattern)}.{fix}")
-        chosen.update(found)
+    chosen = _chosen(args.scaler, [scaler.spec.name for scaler in scalers], "the stack")
     scalers = _if_drawable(args, [scaler for scaler in scalers if scaler.spec.name in chosen])
     if not args.show_secrets and (secret := sorted(chosen & with_secret_schedules(args.stack))):
         raise InputError(
@@ -182,13 +238,17 @@ def _published(args: argparse.Namespace) -> list["StoredScaler"]:
 
 
 def _if_drawable(args: argparse.Namespace, scalers: list["StoredScaler"]) -> list["StoredScaler"]:
-    from tidescale.inputs import listed
-
-    if args.against is not None and len(scalers) > 1:
-        names = sorted({scaler.spec.name for scaler in scalers})
-        raise InputError(f"--against compares one schedule. Choose one of {listed(names, 10)} with --scaler.")
+    _check_one_to_compare(args, [scaler.spec.name for scaler in scalers])
     _check_page_size(args, len(scalers))
     return scalers
+
+
+def _check_one_to_compare(args: argparse.Namespace, names: Sequence[str]) -> None:
+    from tidescale.inputs import listed
+
+    if args.against is not None and len(names) > 1:
+        choices = listed(sorted(set(names)), 10)
+        raise InputError(f"--against compares one schedule. Choose one of {choices} with --scaler.")
 
 
 def _check_page_size(args: argparse.Namespace, rows: int) -> None:

@@ -9,8 +9,8 @@ from typing import Any
 
 import pulumi
 
-from tidescale.components.arguments import stored_schedule
 from tidescale.errors import InputError
+from tidescale.plan.arguments import stored_schedule
 from tidescale.plan.presets import read_presets
 from tidescale.plan.target import WHERE, Target, is_pending, stored_target
 from tidescale.resources.pulumi_internals import await_value, is_known

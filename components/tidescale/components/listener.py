@@ -8,10 +8,11 @@ from typing import TYPE_CHECKING, Any
 import pulumi
 
 from tidescale.balancer.route import MOST_SLOTS, read_balance, read_health_path, read_mode, read_port
-from tidescale.components.arguments import plainly, read_count, read_dns_name
+from tidescale.components.arguments import plainly
 from tidescale.components.declared import DeclaredWorkload
 from tidescale.errors import InputError, Problem
 from tidescale.inputs import DNS_LABEL, shown, under
+from tidescale.plan.arguments import read_count, read_dns_name
 from tidescale.plan.target import is_pending
 
 if TYPE_CHECKING:

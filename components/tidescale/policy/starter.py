@@ -4,10 +4,9 @@ import json
 import os
 from pathlib import Path
 
-from tidescale.errors import InputError
-from tidescale.files import read_text
 from tidescale.policy.catalogue import POLICIES
 from tidescale.policy.configuration import LEVEL, schema_of
+from tidescale.scaffold import write_new_files
 
 _CONFIG_FILE = "config.json"
 
@@ -47,24 +46,5 @@ def pack_files(virtualenv: str | None = None) -> dict[str, str]:
 def write_pack(folder: Path, virtualenv: Path | None = None) -> dict[Path, bool]:
     """Each file, and whether it was written. One that exists is never changed."""
     relative = None if virtualenv is None else Path(os.path.relpath(virtualenv.resolve(), folder.resolve())).as_posix()
-    files = {folder / name: text for name, text in pack_files(relative).items()}
-    try:
-        missing = [path for path in files if not os.path.lexists(path)]
-        for path, text in files.items():
-            # A config is there to be edited. With another program or project file, the folder would not be this pack.
-            if path not in missing and path.name != _CONFIG_FILE and not _holds(path, text):
-                raise InputError(f"{path} exists and differs, so nothing was written. Move it, or name another folder.")
-        folder.mkdir(parents=True, exist_ok=True)
-        for path in missing:
-            with path.open("x", encoding="utf-8", newline="\n") as file:
-                file.write(files[path])
-    except OSError as error:
-        raise InputError(f"{error.filename}: {error.strerror}. Name a folder that you can write to.") from None
-    return {path: path in missing for path in files}
-
-
-def _holds(path: Path, text: str) -> bool:
-    try:
-        return path.is_file() and read_text(path) == text
-    except InputError:
-        return False
+    # A config is there to be edited. With another program or project file, the folder would not be this pack.
+    return write_new_files(folder, pack_files(relative), may_differ=[_CONFIG_FILE])

@@ -6,7 +6,7 @@ from datetime import datetime, timedelta
 
 from tidescale.errors import Problem
 from tidescale.schedule.days import places_in
-from tidescale.schedule.document import load_file
+from tidescale.schedule.document import Document, load_file
 from tidescale.schedule.public_holidays import holidays_in, regions_of, widely_kept
 from tidescale.schedule.schedule import Schedule, read_document, timetable_of
 from tidescale.schedule.timetable import Timetable
@@ -17,11 +17,14 @@ from tidescale.schedule.yearly import is_yearly
 
 def check_file(path: str, year: int) -> list[Problem]:
     """The warnings about a schedule file, with examples from the given year. Raises `InputError` if it is refused."""
-    document = load_file(path)
-    return [document.locate(warning) for warning in _warnings(read_document(Schedule, document), year)]
+    return check_document(load_file(path), year)
 
 
-def _warnings(schedule: Schedule, year: int) -> Iterator[Problem]:
+def check_document(document: Document, year: int) -> list[Problem]:
+    return list(map(document.locate, warnings_about(read_document(Schedule, document), year)))
+
+
+def warnings_about(schedule: Schedule, year: int) -> Iterator[Problem]:
     return (Problem(f"warning: {message}", path) for path, message in _doubts(schedule, year))
 
 

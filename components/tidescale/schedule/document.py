@@ -7,7 +7,7 @@ from typing import Any
 
 from tidescale.errors import InputError, Problem
 from tidescale.files import MOST_SCHEDULE_BYTES, chunks_of
-from tidescale.schedule.tree import Node, parse_tree
+from tidescale.schedule.tree import SCHEDULE_FILE, FileKind, Node, parse_tree
 
 
 @dataclass(frozen=True)
@@ -33,7 +33,7 @@ class Document:
         return replace(problem, file=self.file, line=line)
 
 
-def load_file(path: str | os.PathLike[str]) -> Document:
+def load_file(path: str | os.PathLike[str], expected: FileKind = SCHEDULE_FILE) -> Document:
     """Read a YAML or JSON file."""
     name = os.fspath(path)
     try:
@@ -41,15 +41,18 @@ def load_file(path: str | os.PathLike[str]) -> Document:
             content = file.read(MOST_SCHEDULE_BYTES + 1)
     except (OSError, ValueError) as error:
         cause = getattr(error, "strerror", None) or error
-        raise InputError([Problem(f"cannot be read: {cause}. Give the path of a schedule file.", file=name)]) from None
-    return load_text(content, name)
+        fix = f"Give the path of a {expected.noun} file."
+        raise InputError([Problem(f"cannot be read: {cause}. {fix}", file=name)]) from None
+    return load_text(content, name, expected)
 
 
-def load_text(content: str | bytes | bytearray, file: str | None = None) -> Document:
+def load_text(
+    content: str | bytes | bytearray, file: str | None = None, expected: FileKind = SCHEDULE_FILE
+) -> Document:
     """Read the contents of a YAML or JSON file."""
     raw = content.encode(errors="surrogatepass") if isinstance(content, str) else bytes(content)
     try:
-        root, problems = parse_tree("".join(chunks_of(io.BytesIO(raw), MOST_SCHEDULE_BYTES)))
+        root, problems = parse_tree("".join(chunks_of(io.BytesIO(raw), MOST_SCHEDULE_BYTES)), expected)
     except InputError as error:
         raise InputError(replace(problem, file=file) for problem in error.problems) from None
     return Document(file, root, tuple(replace(problem, file=file) for problem in problems))

@@ -24,7 +24,7 @@ from tidescale.schedule.wall import to_datetime, to_seconds
 from tidescale.schedule.zones import load_zone, read_zone
 
 # The validation context of text that reaches us as it was typed, and not by way of Pulumi config.
-_FROM_FILE = object()
+FROM_FILE = object()
 
 _S = TypeVar("_S", bound="Schedule")
 
@@ -114,7 +114,7 @@ class Schedule(InputModel):
         rules, problems = [], list(_repeated_names(value))
         for index, entry in enumerate(value):
             try:
-                rules.append(_read_rule(entry, info.data.get("timezone"), from_file=info.context is _FROM_FILE))
+                rules.append(_read_rule(entry, info.data.get("timezone"), from_file=info.context is FROM_FILE))
             except InputError as error:
                 problems += under((index,), error)
         if problems:
@@ -136,7 +136,7 @@ def read_document(model: type[_S], document: Document, **options: Any) -> _S:
     """The schedule in a document. The problems of its text and of its fields are raised together, in line order."""
     problems = list(document.problems)
     try:
-        schedule = model.model_validate(document.data, **{**options, "context": _FROM_FILE})
+        schedule = model.model_validate(document.data, **{**options, "context": FROM_FILE})
     except InputError as error:
         problems += map(document.locate, error.problems)
     if problems:

@@ -8,7 +8,7 @@ import re
 import warnings
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from typing import Any, NoReturn
+from typing import Any, NamedTuple, NoReturn
 
 from tidescale.errors import InputError, Problem
 from tidescale.files import DEEPEST_SCHEDULE, MOST_SCHEDULE_BYTES, without_json_tabs
@@ -34,6 +34,16 @@ _ANY_SLIP = "Check the indentation, brackets, commas and quotes on this line and
 _Path = tuple[str | int, ...]
 
 
+class FileKind(NamedTuple):
+    """What a file is meant to be, in the words of its errors."""
+
+    noun: str
+    if_empty: str
+
+
+SCHEDULE_FILE = FileKind("schedule", "A schedule needs a timezone and a default.")
+
+
 @dataclass
 class Node:
     """A value and where it was written."""
@@ -42,15 +52,19 @@ class Node:
     line: int
     children: dict[str | int, tuple[int, "Node"]] = field(default_factory=dict)
     """By key or index: the line on which the entry begins, and its value."""
+    unquoted: str | None = None
+    """A scalar as it was typed, if it has no quotes."""
+    depth: int = 0
+    """How many levels lie below it."""
 
 
-def parse_tree(text: str) -> tuple[Node, list[Problem]]:
+def parse_tree(text: str, expected: FileKind) -> tuple[Node, list[Problem]]:
     """The one document in the text, and the problems that did not stop it from being read."""
     from ruamel.yaml import YAML
     from ruamel.yaml.error import YAMLError
 
     text = without_json_tabs(text)
-    builder = _Builder(YAML(typ="safe", pure=True).parse(text), len(text.encode()))
+    builder = _Builder(YAML(typ="safe", pure=True).parse(text), len(text.encode()), expected)
     try:
         with warnings.catch_warnings(action="ignore"):
             return builder.only_document(), builder.problems
@@ -72,9 +86,10 @@ def _syntax_problem(error: Exception, text: str) -> Problem:
 
 
 class _Builder:
-    def __init__(self, events: Iterator[Any], size: int) -> None:
+    def __init__(self, events: Iterator[Any], size: int, expected: FileKind) -> None:
         self.problems: list[Problem] = []
         self._events = events
+        self._expected = expected
         self._size = size
         self._beside_rules = 0
         self._anchors: dict[str, tuple[Node, int]] = {}
@@ -85,10 +100,10 @@ class _Builder:
             if _kind(event) == "DocumentStart":
                 node = self._node(next(self._events), ())
                 if root is not None and node.value is not None:
-                    self._stop("holds a second YAML document. Keep one schedule in a file.", node.line)
+                    self._stop(f"holds a second YAML document. Keep one {self._expected.noun} in a file.", node.line)
                 root = root if node.value is None else node
         if root is None:
-            self._stop("is empty. A schedule needs a timezone and a default.", 1)
+            self._stop(f"is empty. {self._expected.if_empty}", 1)
         return root
 
     def _node(self, event: Any, path: _Path) -> Node:
@@ -96,30 +111,35 @@ class _Builder:
         self._count(path, line)
         if kind == "Alias":
             return self._alias(event.anchor, line, path)
-        if len(path) > DEEPEST_SCHEDULE:
-            self._stop(f"is nested over {DEEPEST_SCHEDULE} levels deep. Check its brackets.", line)
+        self._check_depth(len(path), line)
         if event.tag not in (None, "!") and event.tag not in _STANDARD_TAGS:
             self.problems.append(Problem(f"has the YAML tag {shown(event.tag)}. Take it out.", path, line=line))
         size_before, end = self._size, event
         if kind == "Scalar":
-            node = Node(_scalar(event), line)
+            node = Node(_scalar(event), line, unquoted=event.value if _is_unquoted(event) else None)
         elif kind == "SequenceStart":
             node = Node([], line)
             end = self._fill_list(node, path)
         else:
             node = Node({}, line)
             end = self._fill_mapping(node, path)
+        node.depth = max((1 + child.depth for _, child in node.children.values()), default=0)
         if event.anchor:
             written = end.end_mark.index - event.start_mark.index
             self._anchors[event.anchor] = node, written + self._size - size_before
         return node
 
+    def _check_depth(self, depth: int, line: int) -> None:
+        if depth > DEEPEST_SCHEDULE:
+            self._stop(f"is nested over {DEEPEST_SCHEDULE} levels deep. Check its brackets.", line)
+
     def _count(self, path: _Path, line: int) -> None:
-        if path == ("rules", MOST_RULES):
-            self._stop(f"has more rules than the limit of {MOST_RULES:,}. {FEWER_RULES}", line, ("rules",))
+        if path[-2:] == ("rules", MOST_RULES):
+            self._stop(f"has more rules than the limit of {MOST_RULES:,}. {FEWER_RULES}", line, path[:-1])
         self._beside_rules += "rules" not in path
         if self._beside_rules > _MOST_BESIDE_RULES:
-            self._stop(f"has over {_MOST_BESIDE_RULES:,} values outside `rules`. Check that it is a schedule.", line)
+            fix = f"Check that it is a {self._expected.noun}, or split it."
+            self._stop(f"has over {_MOST_BESIDE_RULES:,} values outside `rules`. {fix}", line)
 
     def _alias(self, anchor: str, line: int, path: _Path) -> Node:
         if anchor not in self._anchors:
@@ -130,6 +150,7 @@ class _Builder:
                 path,
             )
         node, size = self._anchors[anchor]
+        self._check_depth(len(path) + node.depth, line)
         self._size += size
         if self._size > MOST_SCHEDULE_BYTES:
             self._stop("is larger than the limit of 1 MB once its YAML aliases are expanded. Use fewer of them.", line)
@@ -177,9 +198,13 @@ def _kind(event: object) -> str:
     return type(event).__name__.removesuffix("Event")
 
 
+def _is_unquoted(event: Any) -> bool:
+    return event.style is None and event.tag != "tag:yaml.org,2002:str"
+
+
 def _scalar(event: Any) -> str | None:
     text: str = event.value
-    if event.style is None and event.tag != "tag:yaml.org,2002:str":
+    if _is_unquoted(event):
         if text in ("", "~", "null", "Null", "NULL"):
             return None
         if re.fullmatch("0x[0-9a-fA-F]{1,16}|0o[0-7]{1,16}", text):

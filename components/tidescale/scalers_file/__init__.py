@@ -1,0 +1,1 @@
+"""`scalers.yaml`: scalers that are declared without Python. Pure, so that `tidescale check` starts quickly."""
