@@ -129,6 +129,22 @@ def test_the_last_keep_awake_puts_every_kind_back_with_its_original(bare, fleet,
     assert (fleet(), place.bounds("api")) == (AWAKE, (3, 8))
 
 
+@pytest.mark.parametrize(("ends", "suspended"), [("2999-01-01T00:00:00Z", True), ("2020-01-01T00:00:00Z", False)])
+def test_keep_awake_puts_a_switch_back_with_its_labels_unless_it_is_due_to_be_on(
+    bare_passes, fleet, place, ends, suspended
+):
+    def labels():
+        found = place.api.get(f"/apis/batch/v1/namespaces/{place.name}/cronjobs/report")["metadata"]["labels"]
+        return [found.get(f"tidescale/{key}") for key in ("original", "until", "order")]
+
+    target = {"namespace": place.name, "name": "*", "kind": "cj", "order": 2}
+    bare_passes.run(ending(bare_passes.scaler(0, target), ends))
+    before = labels()
+    with keeping_awake(place):
+        assert not fleet()[-1]
+    assert (fleet()[-1], labels() == before, all(before)) == (suspended, suspended, True)
+
+
 def test_keep_awake_holds_and_puts_back_what_sleeps_by_a_recipe(bare, bare_passes, place):
     agent = manifest("agent", None, "DaemonSet")
     place.api.create(place.collection("DaemonSet"), agent)

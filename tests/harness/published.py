@@ -48,7 +48,7 @@ class Published:
     def overwrite(self, name, text):
         self.sandbox.api.patch(self.path(name), {"data": {"spec.json": text}})
 
-    def edit(self, name, **fields):
+    def edit(self, name, /, **fields):
         self.overwrite(name, json.dumps(self.contents("spec")[name] | fields))
 
 

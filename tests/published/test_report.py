@@ -55,7 +55,7 @@ def test_a_late_wake_counts_as_it_happened_and_the_rest_is_unknown(published, st
     assert "720 hours without data" in run(FEBRUARY, "report --month 2027-01")
     assert "unknown" in run(FEBRUARY, "report").splitlines()[3]
     run(FEBRUARY, f"report --month 2027-01 --html {tmp_path}/page.html")
-    assert "Tue 5 Jan: 27 saved" in (tmp_path / "page.html").read_text()
+    assert "Tue 05 Jan: 27 saved" in (tmp_path / "page.html").read_text()
     assert person.writes() == [("selfsubjectaccessreviews", "")] * len(person.writes())
 
 
@@ -77,7 +77,7 @@ def test_floors_are_added_and_a_name_stays_text_in_a_spreadsheet_and_a_page(publ
     run(NIGHT)
     run(LATE)
     output = run(FEBRUARY, "report --month 2027-01 --by scaler --csv")
-    [row] = csv.DictReader(line for line in output.splitlines() if not line.startswith("warning"))
+    [row] = csv.DictReader(line for line in output.splitlines() if not line.startswith(("warning", "TIDESCALE_NOW")))
     assert (row["scaler"], float(row["added_replica_hours"]), float(row["saved_replica_hours"])) == (f"'{name}", 60, 0)
     assert "<b>" not in run(FEBRUARY, "report --month 2027-01 --by scaler --html -")
 
@@ -112,9 +112,8 @@ def test_the_ledger_outlives_a_rename_and_a_destroy(published, stack, namespace)
     stack.program(scaler(published.name, "renamed"))
     stack.up(at="2027-01-05T02:00:00Z")
     stack.destroy(at=LATE)
-    found = json.loads(
-        tidescale(stack, "report", published.flag, "--month=2027-01", "--by=scaler", "--json", at=FEBRUARY)
-    )
+    printed = tidescale(stack, "report", published.flag, "--month=2027-01", "--by=scaler", "--json", at=FEBRUARY)
+    found = json.loads(printed.splitlines()[0])
     assert (found["saved_replica_hours"], found["unknown_hours"]) == (30, 31 * 24 - 10)
 
 

@@ -69,6 +69,16 @@ class Ledgers:
             return last, (f"`tidescale report` will not know of this pass: {self._explained(error, record.name)}",)
         return replace(last, rates=digest(kept.rates or {}) if kept else None), ()
 
+    def recount(self, name: str, rates: Rates, now: datetime) -> None:
+        """For a scaler that was handed workloads between its passes. Raises `ClusterError` and `LedgerError`."""
+
+        def recount(ledger: Ledger | None) -> Ledger | None:
+            is_open = ledger and ledger.rates is not None and _missed_from(ledger, last) is None
+            return ledger.with_rates(int(now.timestamp()), rates) if ledger and is_open else ledger
+
+        last = self.records.find_last_pass(name)
+        self._change(name, recount)
+
     def close(self, name: str, now: datetime, last: LastPass | None) -> None:
         """For a record that goes. Raises `ClusterError` and `LedgerError`."""
 

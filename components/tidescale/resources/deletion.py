@@ -17,6 +17,7 @@ from tidescale.published.publisher import withdraw
 from tidescale.resources.cli_process import replacing_cli
 from tidescale.resources.notes import successors
 from tidescale.resources.provider_process import ENGINE, failure_text, is_on, now, say, warn
+from tidescale.resources.publishing import with_heirs_counted
 from tidescale.stack import searched, state
 from tidescale.stack.state import Props
 
@@ -91,7 +92,7 @@ def _release(props: Props, owner: str, history: History, since: float) -> None:
         # Until this moment a direct pass may have written, wherever the record reached.
         history = history.with_searched(scopes(followed))
         scaler, since = replace(scaler, history=history), time.monotonic()
-    report = ENGINE.run(scaler, now(), Mode.APPLY, since)
+    report = with_heirs_counted(scaler, ENGINE.run(scaler, now(), Mode.APPLY, since))
     if report.writes or report.warnings:
         say(report.lines())
     if failures := report.all_failures():
