@@ -1,14 +1,18 @@
+import io
 import json
 import subprocess
 import sys
+from contextlib import redirect_stdout
 from pathlib import Path
 
 import pytest
+import yaml
 
 import tidescale
 from tests.harness.stack import MORNING, NIGHT
 from tests.migration import estates
 from tidescale.cli.entry import main
+from tidescale.scalers_file.reading import read_file
 
 ESTATE = Path(estates.__file__).with_name("estate.yaml")
 
@@ -47,6 +51,22 @@ def declared(monkeypatch):
     return declared
 
 
+def loaded(text):
+    """Checks a scalers file, and gives its scalers as `--json` does."""
+    Path("scalers.yaml").write_text(text)
+    with redirect_stdout(io.StringIO()):
+        assert main(["check", "scalers.yaml"]) == 0
+    return [
+        {
+            "name": scaler.name,
+            "schedule": scaler.schedule.model_dump(mode="json", exclude_none=True),
+            "targets": [target.model_dump(mode="json", exclude_defaults=True) for target in scaler.targets],
+            "grace": scaler.grace,
+        }
+        for scaler in read_file("scalers.yaml").scalers
+    ]
+
+
 def test_the_program_the_schedule_files_and_the_json_say_the_same(run, declared):
     code, source, errors = run(ESTATE)
     data = json.loads(run(ESTATE, "--json")[1])
@@ -66,6 +86,39 @@ def test_the_program_the_schedule_files_and_the_json_say_the_same(run, declared)
         assert all(note["message"] in " ".join(text.split()) for note in data["notes"])
 
 
+@pytest.mark.parametrize("words", [(), ("--schedules", "new/folder")])
+def test_the_scalers_file_has_the_scalers_and_the_notes_of_the_program(run, declared, words):
+    code, source, errors = run(ESTATE)
+    yaml_code, text, yaml_errors = run(ESTATE, "--yaml", *words)
+    assert (yaml_code, yaml_errors) == (code, errors)
+    assert text.partition("\n\n")[0] == source.partition("\n\n")[0]
+    assert ("schedule: new/folder/echo.yaml" in text) == bool(words)
+    assert loaded(text) == declared(source)
+
+
+def test_values_that_yaml_would_take_for_something_else_stay_what_they_are(run, declared):
+    words = ["no", "on", "null", "true", "1e3", "010", "1.10", "2027-01-01"]
+    values = [*words, "~", "", "07:30", "a: b #c", "*x", "\x85\u2028", True, 0, 1.5e-07, {"1": ["1", 1]}]
+    patch = "\n".join(f"- {json.dumps({'op': 'add', 'path': f'/spec/f{n}', 'value': v})}" for n, v in enumerate(values))
+    patches = [{"target": {"group": "example.com", "kind": "Pool"}, "patch": f"{patch}\n- {{op: remove, path: /a/b}}"}]
+    objects = [estates.scaled_object(estates.cron(count=n, name=word), name=word) for n, word in enumerate(words, 1)]
+    objects.append(estates.sleep_info(namespace="null", patches=patches))
+    code, text, errors = run("--yaml", objects=objects)
+    assert code == 0, errors
+    wanted = declared(run(objects=objects)[1])
+    assert json.dumps(loaded(text)) == json.dumps(wanted)
+    assert {scaler["targets"][0]["name"] for scaler in yaml.safe_load(text)["scalers"]} == {*words, "*"}
+
+
+def test_yaml_beside_json_or_beyond_the_limits_of_a_scalers_file_is_refused(run):
+    assert run(ESTATE, "--yaml", "--json")[0] == 2
+    many = [estates.scaled_object(estates.cron(), name=f"web-{number}") for number in range(1500)]
+    code, text, errors = run("--yaml", "--schedules", "folder", objects=many)
+    assert (code, text, Path("folder").exists()) == (1, "", False)
+    assert "10,000 values" in errors
+    assert "Leave out --yaml" in errors
+
+
 def test_the_program_needs_no_formatting(run):
     source = run(ESTATE)[1]
     ruff = [sys.executable, "-m", "ruff", "format", "--isolated", "--line-length=120", "-"]
@@ -82,6 +135,9 @@ def test_names_stay_text(run, declared):
         assert "\x1b" not in source + errors
         scaler, _ = declared(source)
         assert scaler["schedule"]["rules"][0]["name"] == "\"'''\\ <b>\U0001f30a</b> {x} raise SystemExit  [2J"
+        text = run("--yaml", *words, objects=objects)[1]
+        assert text.isascii()
+        assert loaded(text) == declared(source)
 
 
 def test_only_what_is_not_carried_over_fails_the_command(run):
@@ -97,6 +153,7 @@ def test_only_what_is_not_carried_over_fails_the_command(run):
     code, source, errors = run(objects=[estates.workload()])
     assert (code, source) == (1, "")
     assert "Nothing was imported" in errors
+    assert "The notes above say why" in run(objects=[estates.sleep_info(sleepAt="26:00")])[2]
     assert run(ESTATE, "-n", "a*")[0] == 2
 
 
@@ -112,18 +169,23 @@ def test_the_program_scales_a_real_cluster_as_the_tools_did(run, stack, namespac
     place, label = namespace.name, {"imported": namespace.name}
     for name, count, labels in (("web", 3, {}), ("api", 4, {}), ("shop", 1, {}), ("echo", 1, label), ("kept", 2, {})):
         namespace.add(name, count, labels=labels)
+    namespace.add("till", 2)
     namespace.add("db", 2, "StatefulSet")
-    namespace.kubectl("annotate", "deployment/api", "downscaler/downtime-replicas=1")
+    namespace.kubectl("annotate", "deployment/api", "downscaler/downtime-replicas=25%")
     namespace.kubectl("annotate", "deployment/kept", "downscaler/exclude=true")
     live = json.loads(namespace.kubectl("get", "deployments,statefulsets", "-o", "json"))["items"]
     flags = [f"--namespace={place}", "--default-uptime=Mon-Fri 07:30-20:30 CET", "--grace-period=0"]
     scaled = estates.scaled_object(estates.cron("0 7 * * 1-5", "0 19 * * 1-5", 3), name="shop")
-    scaled["metadata"]["namespace"] = place
+    jobs = estates.cron_hpa(estates.job("0 0 7 * * *", 5), estates.job("0 0 19 * * *", 1), name="till")
+    scaled["metadata"]["namespace"] = jobs["metadata"]["namespace"] = place
+    patch = {"target": {"group": "apps", "kind": "StatefulSet"}, "patch": "[{op: add, path: /spec/replicas, value: 1}]"}
     objects = [
         *live,
         scaled,
-        estates.downscaler(*flags, "--exclude-deployments=shop,echo"),
-        estates.sleep_info(namespace=place, suspendDeployments=False),
+        jobs,
+        estates.cron_hpa_controller("Europe/Berlin"),
+        estates.downscaler(*flags, "--exclude-deployments=shop,echo,till"),
+        estates.sleep_info(namespace=place, suspendDeployments=False, patches=[patch]),
         estates.pod_scaler(("21:00:00", "07:00:00", "UTC", 0), labels=label, default=2),
     ]
     code, source, errors = run(objects=objects)
@@ -131,6 +193,6 @@ def test_the_program_scales_a_real_cluster_as_the_tools_did(run, stack, namespac
     (stack.folder / "__main__.py").write_text(source)
 
     stack.up(at=NIGHT)
-    assert namespace.counts() == {"web": 0, "api": 1, "shop": 0, "echo": 0, "kept": 2, "db": 0}
+    assert namespace.counts() == {"web": 0, "api": 1, "shop": 0, "echo": 0, "kept": 2, "till": 1, "db": 1}
     stack.refresh(at=MORNING)
-    assert namespace.counts() == {"web": 3, "api": 4, "shop": 3, "echo": 2, "kept": 2, "db": 2}
+    assert namespace.counts() == {"web": 3, "api": 4, "shop": 3, "echo": 2, "kept": 2, "till": 5, "db": 2}

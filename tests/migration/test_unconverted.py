@@ -60,3 +60,7 @@ def test_kubernetes_own_objects_and_workloads_get_no_note():
         cron_job("sh", "-c", "kubectl get pods; echo large scale"),
     )
     assert result.notes == ()
+
+
+def test_a_workloads_kind_in_the_wrong_letter_case_is_named():
+    assert "Write Deployment" in said(imported(workload(kind="deployment")), "not_carried_over")

@@ -1,4 +1,4 @@
-"""`tidescale import`: other scalers' manifests as a Pulumi program."""
+"""`tidescale import`: other scalers' manifests as a Pulumi program or a scalers file."""
 
 import argparse
 import json
@@ -21,7 +21,7 @@ def add_to(commands: "argparse._SubParsersAction[argparse.ArgumentParser]") -> N
         "int128's ScheduledPodScaler, and print a Pulumi program. Notes on what to do and what changes are at the top "
         "of the output, and on standard error. If something could not be converted, the command prints the rest and "
         "exits with 1. It never contacts a cluster.",
-        epilog="example: tidescale import sleepinfos.yaml > __main__.py",
+        epilog="example: tidescale import sleepinfos.yaml --yaml > scalers.yaml",
     )
     parser.add_argument(
         "files", nargs="+", metavar="FILE", help="manifests, or the output of kubectl get; - is standard input"
@@ -34,26 +34,33 @@ def add_to(commands: "argparse._SubParsersAction[argparse.ArgumentParser]") -> N
         help="the namespace for objects that have none (default: default)",
     )
     parser.add_argument(
-        "--schedules", metavar="DIR", help="write each schedule to a file in DIR, which the program then reads"
+        "--schedules", metavar="DIR", help="write each schedule to a file in DIR, and name that file in the output"
     )
-    parser.add_argument("--json", action="store_true", help="print the scalers and the notes as JSON, not a program")
+    form = parser.add_mutually_exclusive_group()
+    form.add_argument("--yaml", action="store_true", help="print a scalers.yaml, not a program")
+    form.add_argument("--json", action="store_true", help="print the scalers and the notes as JSON, not a program")
     parser.set_defaults(run=run)
 
 
 def run(args: argparse.Namespace) -> int:
-    from tidescale.migration import program
+    from tidescale.migration import comments, plain_data, program, yaml_files
     from tidescale.migration.conversion import convert
 
     notes = Notes()
     imported = convert(_objects(args.files, notes), options.now(), args.namespace, notes)
     folder = None if args.schedules is None else Path(args.schedules)
-    if folder is not None:
-        _write(folder, program.schedule_files(imported))
+    text = ""
     if args.json:
-        print(json.dumps(program.as_data(imported), indent=2))
+        text = json.dumps(plain_data.as_data(imported), indent=2) + "\n"
     elif imported.scalers:
-        print(program.program(imported, None if folder is None else folder.as_posix()), end="", flush=True)
-    terminal.show(program.report(imported.notes), sys.stderr)
+        render = yaml_files.scalers_file if args.yaml else program.program
+        text = render(imported, None if folder is None else folder.as_posix())
+    if folder is not None:
+        _write(folder, yaml_files.schedule_files(imported))
+    print(text, end="", flush=True)
+    terminal.show(comments.report(imported.notes), sys.stderr)
+    if not imported.scalers and not imported.is_complete:
+        raise InputError("Nothing was imported. The notes above say why.")
     if not imported.scalers:
         raise InputError(
             "Nothing was imported. Give files with ScaledObjects that have cron triggers, SleepInfos, "

@@ -8,7 +8,7 @@ from tidescale.errors import InputError
 from tidescale.inputs import DNS_NAME, shown
 from tidescale.migration.fields import Field
 from tidescale.migration.notes import Notes
-from tidescale.plan.kinds import DEPLOYMENT, KINDS, kind_key
+from tidescale.plan.kinds import BUILT_IN, DEPLOYMENT, KINDS, kind_key
 
 HPA = "HorizontalPodAutoscaler.autoscaling"
 SCALED_OBJECT = "ScaledObject.keda.sh"
@@ -122,6 +122,9 @@ def _manifest(body: Field, namespace: str) -> Manifest | None:
 def _refuse_near_miss(kind: str) -> None:
     """It would otherwise count as some other kind, which import does not read."""
     name, _, group = kind.partition(".")
+    for built_in in BUILT_IN.values():
+        if name != built_in.name and (name.lower(), group) == (built_in.name.lower(), built_in.group):
+            raise InputError(f"its kind is in the wrong letter case. Write {built_in.name}.")
     # Other vendors have a CronHorizontalPodAutoscaler too.
     for known in () if kind in TOOLS_KINDS else (SCALED_OBJECT, SCALED_JOB, SLEEP_INFO, POD_SCALER):
         its_name, _, its_group = known.partition(".")
