@@ -73,13 +73,21 @@ def test_an_outage_of_many_scalers_is_one_short_message():
     assert (len(message), message[-1]) == (12, "and 190 more")
 
 
+@pytest.mark.parametrize(("count", "named"), [(30, 30), (300, 0)])
+def test_the_postponing_command_holds_only_what_will_sleep_unless_it_would_be_cut(count, named):
+    heard = Listener()
+    heard.sees(*(workload(f"web-{number}") for number in range(count)))
+    [(*_, command)] = heard.at(15 * 60)
+    assert (command.count("deployment/"), "--all" in command) == (named, not named)
+
+
 def test_a_sleep_is_announced_once_and_again_when_its_postponement_ends():
     heard, web = Listener(), workload()
     heard.sees(web)
     assert heard.at(14 * 60) == []
     [(title, _, command)] = heard.at(15 * 60)
     assert title == "tidescale staging: 1 workload will sleep at Mon 2027-01-04 19:00 UTC"
-    assert command == f"tidescale hold deployment/web -n {web.namespace} --for 2h"
+    assert command == f"tidescale hold deployment/web -n {web.namespace} --until 2027-01-04T21:00:00Z"
     heard.sees(web, seconds=16 * 60)
     assert heard.at(16 * 60) == []
 

@@ -54,7 +54,7 @@ def _follow_once(
     if (changes or definitions.ownership.conflicts) and writer:
         writer.write_definitions(definitions, {change.key: change.text for change in changes})
     if definitions.ownership.conflicts and not changes:
-        outcome.changes.append(f"nothing in {definitions}, where deploys conflict until its fields are given up")
+        outcome.changes.append(f"nothing in {definitions}; the write only gives up fields that would block a deploy")
     outcome.changes += (f"{change.key} in {definitions}: {change.old} -> {change.new}" for change in changes)
     outcome.warnings += warnings
 

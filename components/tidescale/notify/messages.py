@@ -2,18 +2,20 @@
 
 import shlex
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from datetime import timedelta
 from typing import Literal, NamedTuple, TypeVar
 
 from tidescale.errors import printable, without_passwords
 from tidescale.inputs import counted, listed
 from tidescale.notify.news import MOST_LINES, Change, Problem, Sleep, Trouble
+from tidescale.schedule.instants import format_instant
 
 Item = TypeVar("Item")
 Key = TypeVar("Key", bound=Hashable)
 Level = Literal["info", "success", "warning", "failure"]
 
 _LONGEST_LINE = 1000
-_MOST_NAMED = 5
+_POSTPONEMENT = timedelta(hours=2)
 # Chat services find a mention by an `@` or a `<` and what comes straight after it.
 _WITHOUT_MENTIONS = str.maketrans({"@": "@\u200b", "<": "<\u200b"})
 _BEGUN = {
@@ -69,12 +71,18 @@ def about_sleeps(sleeps: Iterable[Sleep]) -> Iterator[Message]:
         title = _title(found, f"{counted(len(found), 'workload')} will sleep at {found[0].local}")
         commands = [_postponing(*one) for one in sorted(_by(lambda one: one.namespace, found).items())]
         names = listed([f"{one.namespace}/{one.workload}" for one in found], MOST_LINES)
-        yield Message("warning", title, [f"{names}. To stay up for two hours from now, run:", *_first(commands)])
+        yield Message("warning", title, [f"{names}. To sleep two hours later, run:", *_first(commands)])
 
 
 def _postponing(namespace: str, sleeps: Sequence[Sleep]) -> str:
-    which = [one.workload for one in sleeps] if len(sleeps) <= _MOST_NAMED else ["--all"]
-    return shlex.join(["tidescale", "hold", *which, "-n", namespace, "--for", "2h"])
+    """`--all` also holds the namespace's other workloads, so it is only for names that do not fit on a line."""
+
+    def command(*which: str) -> str:
+        until = format_instant(sleeps[0].at + _POSTPONEMENT)
+        return shlex.join(["tidescale", "hold", *which, "-n", namespace, "--until", until])
+
+    named = command(*(one.workload for one in sleeps))
+    return named if len(named) <= _LONGEST_LINE else command("--all")
 
 
 def _title(found: Sequence[Problem | Change | Sleep], text: str) -> str:

@@ -1,11 +1,11 @@
 """A statement as one HTML page, with a bar for each day."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from xml.etree.ElementTree import Element
 
 from tidescale.savings import tables
-from tidescale.savings.statement import DayTotal, Statement
+from tidescale.savings.statement import Statement, Stretch
 from tidescale.timeline import words
 from tidescale.timeline.markup import tag
 from tidescale.timeline.page_parts import figure, html_table, whole_page
@@ -17,7 +17,7 @@ _KEY = {"own": "saved", "above": "added", "skipped": "unknown"}
 
 
 def page(statement: Statement, prices: Prices | None, title: str) -> str:
-    chart = _chart(list(statement.days))
+    chart = _chart(statement)
     drawn = {shape.get("class") for shape in chart.iter()}
     notes = list(tables.notes(statement, prices))
     if statement.has_monthly_sums:
@@ -49,8 +49,9 @@ def _figures(statement: Statement, prices: Prices | None) -> Iterator[Element]:
         )
 
 
-def _chart(days: Sequence[DayTotal]) -> Element:
+def _chart(statement: Statement) -> Element:
     """What was saved stands on the axis, and what was added hangs from it."""
+    days = list(statement.days)
     known = [day.hours for day in days if day.hours]
     most_saved, most_added = (max((hours[way].replicas for hours in known), default=0) for way in (0, 1))
     tick = _tick((most_saved + most_added) or 1)
@@ -59,19 +60,23 @@ def _chart(days: Sequence[DayTotal]) -> Element:
     unit = plot / ((above + below) * tick)
     axis = _TOP + above * tick * unit
 
-    def bar(sort: str, number: int, top: float, height: float, text: str, share: float = 0.76) -> Element:
-        width = slot * share if sort == "skipped" else min(slot * share, 90)
+    def bar(sort: str, number: int, top: float, height: float, text: str) -> Element:
+        width = min(slot * 0.76, 90)
         place = _at(x=_LEFT + slot * (number + 0.5) - width / 2, y=top, width=width, height=height)
         return tag(f"rect.{sort}", tag("title", f"{words.day(days[number].day.date)}: {text}"), **place)
 
-    shapes = []
+    def shade(stretch: Stretch) -> Element:
+        first, last = days[0].day.start, days[-1].day.end
+        left, right = (_LEFT + (_WIDTH - _LEFT) * ((at - first) / (last - first)) for at in stretch.instants)
+        text = f"Unknown: {words.stretch(*stretch.instants, statement.period.zone)}"
+        return tag("rect.skipped", tag("title", text), **_at(x=left, y=_TOP, width=right - left, height=plot))
+
+    shapes = [shade(stretch) for stretch in statement.unknown if stretch.hours >= 1]
     for step in range(-below, above + 1):
         level = axis - step * tick * unit
         shapes.append(tag("line.hour" if step else "line.midnight", **_at(x1=_LEFT, x2=_WIDTH, y1=level, y2=level)))
         shapes.append(tag("text.scale", words.number(abs(step) * tick), **_at(x=_LEFT - 8, y=level + 4)))
     for number, day in enumerate(days):
-        if day.unknown_hours >= 1:
-            shapes.append(bar("skipped", number, _TOP, plot, f"{words.number(day.unknown_hours)} hours unknown", 1))
         if saved := day.hours and day.hours.saved.replicas:
             shapes.append(bar("own", number, axis - saved * unit, saved * unit, f"{words.number(saved)} saved"))
         if added := day.hours and day.hours.added.replicas:

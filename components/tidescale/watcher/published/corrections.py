@@ -42,7 +42,7 @@ class Corrections:
             return step
         self._held.add(name)
         reason = "something keeps changing it, so its next correction waits"
-        warning = None if tries.failure else f"{reason}. Have that ignore the count, or set a hold."
+        warning = None if tries.failure else f"{reason}. Make that tool ignore the count, or set a hold."
         skipped = Step(step.workload, Action.SKIP, reason, step.workload.replicas, schedule=step.schedule)
         return replace(skipped, warning=warning, failure=tries.failure)
 
