@@ -1,5 +1,6 @@
 import inspect
 import json
+import re
 from pathlib import Path
 
 import pytest
@@ -54,6 +55,15 @@ def test_the_file_takes_every_argument_of_a_scheduled_scaler_with_its_default():
         else:
             default = field.get_default(call_default_factory=True)
             assert checked_inputs("a", **{name: default}) == checked_inputs("a", **{name: parameters[name].default})
+
+
+def test_the_reference_has_every_key_and_an_example_that_reads():
+    page = (Path(__file__).parents[2] / "docs/reference/scalers-file.md").read_text()
+    Path("scalers.yaml").write_text(re.search(r"```yaml\n(.*?)```", page, re.DOTALL)[1])
+    table = page.partition("## Keys")[2].partition("\n## ")[0]
+
+    assert re.findall(r"^\| `(\w+)`", table, re.MULTILINE) == list(ScalerEntry.model_fields)
+    assert [entry.name for entry in read_file("scalers.yaml").scalers] == ["staging", "demo"]
 
 
 def test_each_key_reaches_the_scaler_as_the_same_argument_in_python_would(declared):

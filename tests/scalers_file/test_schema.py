@@ -1,5 +1,6 @@
 import copy
 import inspect
+import itertools
 import json
 from pathlib import Path
 
@@ -17,7 +18,13 @@ VALIDATOR = Draft7Validator(SCHEMA)
 # As an editor reads it: YAML 1.2, in which a date is text.
 EVERYTHING = json.loads(json.dumps(YAML(typ="safe").load(Path(__file__).with_name("everything.yaml")), default=str))
 SMALL = {
-    "scalers": [{**EVERYTHING["scalers"][0], "schedule": {"timezone": "UTC", "default": 0, "rules": [{"replicas": 1}]}}]
+    "scalers": [
+        {
+            "name": "a",
+            "schedule": {"timezone": "UTC", "default": {"min": 1}, "rules": [{"replicas": 1}]},
+            "targets": [{"namespace": "a", "name": "b", "kind": "pools.example.com", "recipe": {"count": "/spec/n"}}],
+        }
+    ]
 }
 VALUES = [
     *(None, True, False, 0, 3, 3.0, 2027, "3", " 50 %", "Original", "TRUE", "no", "*", "15m", "Mon-Fri", "utc"),
@@ -77,14 +84,22 @@ def test_the_sample_has_every_key_and_the_schema_accepts_it():
 
 
 def test_the_schema_accepts_every_value_that_tidescale_accepts():
-    rule = ("scalers", 0, "schedule", "rules", 0)
-    paths = {*keys_in(SMALL), *((*rule, key) for key in SCHEMA["definitions"]["Rule"]["properties"])}
+    scaler = ("scalers", 0)
+    models = {
+        "ScalerEntry": scaler,
+        "Schedule": (*scaler, "schedule"),
+        "Rule": (*scaler, "schedule", "rules", 0),
+        "Bounds": (*scaler, "schedule", "default"),
+        "Target": (*scaler, "targets", 0),
+        "Recipe": (*scaler, "targets", 0, "recipe"),
+    }
     refused = []
-    for path in paths:
-        for value in VALUES:
-            data = copy.deepcopy(SMALL)
-            holder(data, path)[path[-1]] = value
-            if not VALIDATOR.is_valid(data):
+    for model, definition in SCHEMA["definitions"].items():
+        for key, value in itertools.product(definition["properties"], VALUES):
+            data, path = copy.deepcopy(SMALL), (*models[model], key)
+            holder(data, path)[key] = value
+            # Only the one key can be at fault, and checking it alone is much quicker.
+            if not VALIDATOR.evolve(schema=definition["properties"][key]).is_valid(value):
                 refused.append((path, value, data))
 
     assert is_read(SMALL)
@@ -110,4 +125,5 @@ def test_the_schema_refuses_a_typo_in_any_key():
     ],
 )
 def test_the_schema_refuses_a_typo_in_a_word(change):
+    assert VALIDATOR.is_valid(SMALL)
     assert not VALIDATOR.is_valid({"scalers": [SMALL["scalers"][0] | change]})
