@@ -53,6 +53,16 @@ def calls_of(scripts, text, repository):
     return list(map(json.loads, output.splitlines()))
 
 
+def starts(job, **variables):
+    """A stand-in for GitLab's reading of `rules`. It knows `==` and `=~`."""
+
+    def holds(condition):
+        name, text, pattern = re.fullmatch(r'\$(\w+) (?:== "(.*)"|=~ /(.*)/)', condition).groups()
+        return bool(re.search(pattern, variables.get(name, ""))) if pattern else variables.get(name) == text
+
+    return any(holds(rule["if"]) for rule in job["rules"])
+
+
 @pytest.mark.server
 def test_the_workflows_pass_actionlint_which_does_find_faults(tmp_path):
     def lint(*texts):
@@ -87,11 +97,35 @@ def test_a_name_stays_text_in_a_workflow(text, tmp_path):
 def test_a_name_stays_text_in_a_gitlab_job(text, tmp_path):
     written = pipeline(job_for(text), image="example.com/ci:1")
     [(name, job)] = yaml.safe_load(written.text).items()
-    assert (job["resource_group"], job["rules"]) == (name, [{"if": f'$TIDESCALE_JOB == "{name}"'}])
+    assert job["resource_group"] == name
+    assert starts(job, CI_PIPELINE_SCHEDULE_DESCRIPTION=name)
     assert job["image"]["name"] == "example.com/ci:1"
     assert all(f"#   {cron}\n" in written.text for cron in written.crons)
     assert "$[[" not in written.text
     assert calls_of(["\n".join(job["script"])], text, tmp_path) == expected(text)
+
+
+@pytest.mark.parametrize(
+    ("description", "started"),
+    [
+        ("tidescale-a-a", True),
+        (" tidescale-a-a ", True),
+        ("Evenings: tidescale-a-a (UTC)", True),
+        ("tidescale-a-a-2", False),
+        ("old-tidescale-a-a", False),
+        ("nightly build", False),
+    ],
+)
+def test_a_gitlab_schedule_names_its_job_in_its_description_and_needs_no_variable(description, started):
+    [job] = yaml.safe_load(pipeline(job_for("a")).text).values()
+    assert starts(job, CI_PIPELINE_SCHEDULE_DESCRIPTION=description) == started
+
+
+def test_a_gitlab_schedule_that_sets_the_variable_still_starts_its_job_and_a_push_does_not():
+    [job] = yaml.safe_load(pipeline(job_for("a")).text).values()
+    assert starts(job, TIDESCALE_JOB="tidescale-a-a")
+    assert not starts(job, TIDESCALE_JOB="tidescale-a-b")
+    assert not starts(job)
 
 
 @pytest.mark.parametrize("text", ODD)

@@ -40,14 +40,14 @@ jobs:
     runs-on: ubuntu-latest
     timeout-minutes: {min(job.minutes, _MOST_MINUTES)}
     steps:
-      - uses: actions/checkout@v5
+      - uses: actions/checkout@v7
         with:
           persist-credentials: false
-      - uses: actions/setup-python@v6
+      - uses: actions/setup-python@v7
         with:
           python-version: "{sys.version_info.major}.{sys.version_info.minor}"
       - name: Install the Pulumi CLI
-        uses: pulumi/actions@v6
+        uses: pulumi/actions@v7
       - name: Install the project, whose requirements must include tidescale
         run: {_script(*job.enter, *job.project.install)}
 

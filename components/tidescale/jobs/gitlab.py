@@ -17,18 +17,21 @@ def pipeline(job: Job, image: str | None = None) -> Written:
 # Written by `tidescale job --gitlab`. Add it to .gitlab-ci.yml, or include it there.
 #
 # YOUR SCHEDULES: under Build > Pipeline schedules, add one for each line below, with the time zone UTC and the
-# variable TIDESCALE_JOB={job.name}. Write them again when a schedule's times change.
+# description {job.name}. Write them again when a schedule's times change.
 {job.timing()}
 #
 {schedules}
 #
-# A schedule also starts the project's other jobs, unless their rules begin with {{if: $TIDESCALE_JOB, when: never}}.
+# A schedule also starts the project's other jobs, unless their rules begin with
+# {{if: '$CI_PIPELINE_SCHEDULE_DESCRIPTION =~ /{job.name}/', when: never}}.
 #
 # YOUR SECRETS: as masked CI/CD variables, PULUMI_ACCESS_TOKEN for Pulumi Cloud, or else PULUMI_BACKEND_URL; and
 # PULUMI_CONFIG_PASSPHRASE, if the stack has one. Optional: TIDESCALE_NOTIFY, with Apprise URLs that are told of
 # failures. The project's requirements then need tidescale[notify].
 {scalar(job.name)}:
   rules:
+    - if: '$CI_PIPELINE_SCHEDULE_DESCRIPTION =~ /(^|\\s){job.name}(\\s|$)/'
+    # GitLab before 17.8 does not pass on the description. There, give each schedule this variable.
     - if: '$TIDESCALE_JOB == "{job.name}"'
   stage: test  # any stage that the project has
   needs: []
