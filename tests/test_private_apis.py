@@ -42,7 +42,6 @@ NAMES = {
         "pulumi.runtime.proto:RemediateResponse": (),
     },
     "kube/official_client.py": {
-        "kubernetes.client.rest:should_bypass_proxies": ("url", "no_proxy"),
         "kubernetes.config.exec_provider:ExecProvider": ("exec_config", "cwd", "cluster"),
         "kubernetes.config.kube_config:ConfigNode": ("name", "value"),
     },
@@ -149,6 +148,30 @@ def test_the_kubernetes_client_runs_a_plugin():
         version = {"apiVersion": "client.authentication.k8s.io/v1"}
         answer = json.dumps({**version, "kind": "ExecCredential", "status": {"token": "a"}})
         assert run_exec_plugin({**version, "command": "echo", "args": [answer]}, {}, 120) == {"token": "a"}
+
+
+def test_the_kubernetes_client_gives_a_plugin_its_clusters_config():
+    with relied_on("What ExecProvider tells a plugin", by="kube/official_client.py"):
+        from tidescale.kube.official_client import run_exec_plugin
+
+        answer = 'printf \'{"apiVersion": "v1", "kind": "ExecCredential", "status": %s}\' "$KUBERNETES_EXEC_INFO"'
+        plugin = {"apiVersion": "v1", "command": "sh", "args": ["-c", answer], "provideClusterInfo": True}
+        cluster = {"extensions": [{"name": "client.authentication.k8s.io/exec", "extension": {"audience": "a"}}]}
+        assert run_exec_plugin(plugin, cluster, 120)["spec"]["cluster"]["config"] == {"audience": "a"}
+
+
+def test_no_token_is_dropped_whichever_key_the_kubernetes_client_keeps_it_under(tmp_path, monkeypatch):
+    """Up to 36.0.0 that is `authorization`, and later `BearerToken`."""
+    with relied_on("Where Configuration keeps a token", by="kube/official_client.py"):
+        from tidescale.kube.official_client import pod_account, provider_token
+
+        for name in ("TOKEN", "CERT"):
+            (tmp_path / name).write_text(f"the-pods-{name.lower()}")
+            monkeypatch.setattr(f"kubernetes.config.incluster_config.SERVICE_{name}_FILENAME", str(tmp_path / name))
+        monkeypatch.setenv("KUBERNETES_SERVICE_HOST", "127.0.0.1")
+        monkeypatch.setenv("KUBERNETES_SERVICE_PORT", "6443")
+        assert pod_account()[1] == {"token": "the-pods-token"}
+        assert provider_token({"name": "gcp", "config": {"access-token": "a"}}) == {"token": "a"}
 
 
 def test_pydantic_builds_nested_models_without_our_init():

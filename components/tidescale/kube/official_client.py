@@ -8,6 +8,8 @@ from concurrent.futures import Future
 
 from tidescale.kube.kubeconfig import Json
 
+_PLUGIN_CONFIG = "client.authentication.k8s.io/exec"
+
 
 def pod_account() -> tuple[Json, Json]:
     """A kubeconfig's cluster and user, for the service account of the pod that this runs in."""
@@ -43,7 +45,8 @@ def run_exec_plugin(plugin: Json, cluster: Json, timeout: float) -> Json:
 
     def run() -> None:
         try:
-            answer.set_result(ExecProvider(ConfigNode("exec", plugin), None, ConfigNode("cluster", {**cluster})).run())
+            told = _with_plugin_config(cluster) if plugin.get("provideClusterInfo") else {}
+            answer.set_result(ExecProvider(ConfigNode("exec", plugin), None, ConfigNode("cluster", told)).run())
         except Exception as error:
             answer.set_exception(ValueError(error) if isinstance(error, ConfigException) else error)
 
@@ -51,12 +54,12 @@ def run_exec_plugin(plugin: Json, cluster: Json, timeout: float) -> Json:
     return answer.result(timeout)
 
 
-def bypasses_proxy(url: str, no_proxy: str) -> bool:
-    """Unlike the standard library, it knows address ranges, as kubectl does."""
-    from kubernetes.client.rest import should_bypass_proxies
-
-    return bool(should_bypass_proxies(url, no_proxy))
+def _with_plugin_config(cluster: Json) -> Json:
+    """kubectl hands a plugin this extension as `config`, and so does the client from 34."""
+    extensions = {one["name"]: one.get("extension") for one in cluster.get("extensions") or ()}
+    return {**cluster, "config": extensions[_PLUGIN_CONFIG]} if _PLUGIN_CONFIG in extensions else {**cluster}
 
 
 def _token(keys: dict[str, str]) -> Json:
+    """Under any key, since that changed within the client's release 36."""
     return next(({"token": header.partition(" ")[2]} for header in keys.values()), {})

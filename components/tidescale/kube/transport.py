@@ -1,5 +1,6 @@
 """Pools of connections, with kubectl's rules for authorities and proxies."""
 
+import contextlib
 import ipaddress
 import ssl
 from typing import Any
@@ -9,8 +10,6 @@ from urllib.request import getproxies
 import urllib3
 from urllib3.exceptions import LocationParseError
 from urllib3.util import Url
-
-from tidescale.kube.official_client import bypasses_proxy
 
 
 def new_tls(file: str | None = None, pem: str | None = None) -> ssl.SSLContext:
@@ -57,9 +56,18 @@ def new_pool(tls: ssl.SSLContext, proxy: Url | None, **options: Any) -> urllib3.
 def _ambient_proxy(server: str) -> str | None:
     url, proxies = read_url(server, "the server"), getproxies()
     address = proxies.get(url.scheme or "") or proxies.get("all")
-    if not address or _is_loopback(url.host or "") or bypasses_proxy(server, proxies.get("no", "")):
+    exempt = any(_names(entry, url) for entry in proxies.get("no", "").split(","))
+    if not address or exempt or _is_loopback(url.host or ""):
         return None
     return address
+
+
+def _names(entry: str, url: Url) -> bool:
+    """Whether an entry of NO_PROXY does. Unlike the standard library, kubectl knows address ranges."""
+    entry, host = entry.strip().lower().lstrip("."), (url.host or "").strip("[]")
+    with contextlib.suppress(ValueError):
+        return ipaddress.ip_address(host) in ipaddress.ip_network(entry, strict=False)
+    return entry == "*" or (bool(entry) and any(f".{name}".endswith(f".{entry}") for name in (host, url.netloc)))
 
 
 def _is_loopback(host: str) -> bool:
