@@ -57,18 +57,15 @@ class _Project:
             sys.exit(f"That {'failed' if done.returncode else 'left a wrong count'}:\n{done.stdout}{done.stderr}")
 
 
-def _follow_readme(source: str, other_source: str, folder: Path) -> None:
+def _follow_readme(source: str, folder: Path) -> None:
     readme = (ROOT / "README.md").read_text()
-    program = re.findall(r"```python\n(.*?)```", readme, re.DOTALL)[0]
     lines = re.findall(r"```sh\n(.*?)```", readme.partition("## Use it")[2], re.DOTALL)[0].splitlines()
     steps = {start: line for line in lines for start in _EXPECTED if line.startswith(start)}
     set_up = [line for line in lines if line not in steps.values()]
     with Sandbox(nodes=0, controllers=False) as sandbox:
         sandbox.kubectl("create", "namespace", "staging")
         sandbox.kubectl("create", "deployment", "web", "-n", "staging", "--image=nginx", f"--replicas={_OWN}")
-        sandbox.kubectl("label", "deployment", "web", "-n", "staging", "tier=web")
         first = _Project(sandbox, folder / "first", source)
-        (first.folder / "__main__.py").write_text(program)
         for line in set_up:
             first.run(line)
         for start, expected in _EXPECTED.items():
@@ -76,12 +73,12 @@ def _follow_readme(source: str, other_source: str, folder: Path) -> None:
 
         print("  Once more, and then from another folder and environment:")
         first.run(steps["pulumi up"], _NIGHT, 0)
-        second = _Project(sandbox, folder / "second", other_source)
-        for name in ("__main__.py", "Pulumi.staging.yaml"):
-            shutil.copy(first.folder / name, second.folder)
+        second = _Project(sandbox, folder / "second", source)
+        shutil.copytree(first.folder, second.folder, ignore=shutil.ignore_patterns(".venv"), dirs_exist_ok=True)
         shutil.rmtree(first.folder)
-        for line in set_up:
-            second.run(line.replace("stack init", "stack select"))
+        # As a colleague or a job would, from the requirements that `tidescale init` wrote.
+        second.run("python3 -m venv .venv && .venv/bin/pip install -r requirements.txt")
+        second.run("pulumi stack select staging")
         second.run(steps["pulumi refresh"], _DAY, _OWN)
 
 
@@ -92,10 +89,10 @@ def main() -> None:
         subprocess.run([sys.executable, "-m", "venv", folder / "builder"], check=True)
         subprocess.run([folder / "builder/bin/pip", "wheel", "-q", "--no-deps", "-w", folder, from_git], check=True)
         wheel = next(folder.glob("*.whl")).as_uri()
-        for name, sources in {"wheel": (wheel, from_git), "git": (from_git, wheel)}.items():
-            print(f"From {sources[0]}:", flush=True)
+        for name, source in {"wheel": wheel, "git": from_git}.items():
+            print(f"From {source}:", flush=True)
             (folder / name).mkdir()
-            _follow_readme(*sources, folder / name)
+            _follow_readme(source, folder / name)
 
 
 if __name__ == "__main__":
