@@ -1,6 +1,7 @@
 """`check`, `at` and `timeline` on a scalers file."""
 
 import json
+import os
 from pathlib import Path
 
 import pytest
@@ -84,6 +85,15 @@ def test_the_policies_judge_schedules_presets_and_targets(capsys):
         ("protected-namespaces", "scalers.yaml", 12, "scalers[1].targets"),
         ("single-owner", "scalers.yaml", 12, "scalers[1].targets"),
     }
+
+
+def test_the_policies_judge_a_scalers_file_from_a_pipe(capsys):
+    reading, writing = os.pipe()
+    with open(reading), open(writing, "w") as pipe:
+        pipe.write("scalers: [{name: a, schedule: {timezone: UTC, default: 5000}, targets: [{namespace: a, name: a}]}]")
+        pipe.close()
+        assert main(["check", f"/dev/fd/{reading}", "--policy-config", "config.json"]) == 1
+    assert "replica-ceiling" in capsys.readouterr().err
 
 
 def test_production_is_told_by_the_stack_or_by_a_namespace(capsys):

@@ -2,7 +2,6 @@
 
 import argparse
 import json
-import os
 import sys
 from collections.abc import Iterator
 from dataclasses import replace
@@ -94,17 +93,15 @@ def _check(file: str, stack: str | None, configuration: "Configuration | None", 
     from tidescale.schedule.advice import check_document
 
     try:
-        # A pipe can be read only once, and then the policies come first.
-        document = load_either(file) if configuration is None or os.path.isfile(file) else None
-        if document is not None and holds_scalers(document):
+        document = load_either(file)
+        if holds_scalers(document):
             yield from _check_scalers(read_scalers(document), stack, configuration, now)
             return
-        if document is not None:
-            yield from (_Line("warning", warning) for warning in check_document(document, now.year))
+        yield from (_Line("warning", warning) for warning in check_document(document, now.year))
         if configuration is not None:
             from tidescale.policy.files import judge_file
 
-            yield from map(_Line._make, judge_file(file, stack, configuration, now))
+            yield from map(_Line._make, judge_file(file, document, stack, configuration, now))
     except InputError as error:
         yield from (_Line("error", problem) for problem in error.problems)
 

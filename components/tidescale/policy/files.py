@@ -11,13 +11,13 @@ from tidescale.policy.declarations import Scaler
 from tidescale.policy.globs import matches_any
 from tidescale.policy.outlook import outlook_of
 from tidescale.policy.review import Review
-from tidescale.schedule.document import load_file
+from tidescale.schedule.document import Document
 from tidescale.schedule.schedule import Schedule, read_document
 from tidescale.schedule.timetable import rule_index
 
 
 def judge_file(
-    path: str, stack: str | None, configuration: Configuration, now: datetime
+    path: str, document: Document, stack: str | None, configuration: Configuration, now: datetime
 ) -> list[tuple[str, Problem, str]]:
     """The level, problem and policy of each finding. Raises `InputError` if the file is refused.
 
@@ -30,7 +30,6 @@ def judge_file(
     else:
         production = configuration.settings.production_floor.production
         stack = next((name for name in _names_in(path) if matches_any(name, production)), None)
-    document = load_file(path)
     outlook = outlook_of(read_document(Schedule, document), now)
     review = Review(stack, configuration, [policy for policy in POLICIES if not policy.needs_stack])
     review.stack.noun = noun
