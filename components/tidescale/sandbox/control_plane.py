@@ -47,9 +47,10 @@ class ControlPlane:
     def start(self) -> None:
         self._start_etcd()
         self._start_api_server_on_a_free_port()
+        self._await("/readyz", _API_SERVER)
+        # Not sooner: the controller manager waits ten seconds for that and then ends, and a busy machine needs longer.
         if self._controllers:
             self._start_controllers()
-        self._await("/readyz", _API_SERVER)
         self._await("/api/v1/namespaces/default", _API_SERVER)
         if self._controllers:
             self._await("/api/v1/namespaces/default/serviceaccounts/default", "kube-controller-manager")
