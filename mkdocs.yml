@@ -17,7 +17,7 @@ watch: [CHANGELOG.md, CONTRIBUTING.md]
 theme:
   name: material
   font: false
-  features: [content.code.copy, navigation.footer, navigation.sections, navigation.tabs]
+  features: [navigation.footer, navigation.sections, navigation.tabs, toc.integrate]
   palette:
     - {media: "(prefers-color-scheme: light)", scheme: default, primary: teal}
     - {media: "(prefers-color-scheme: dark)", scheme: slate, primary: teal}
