@@ -17,6 +17,7 @@ from tidescale.schedule.durations import format_duration
 from tidescale.schedule.edges import edge_of
 from tidescale.schedule.recurrence import Recurrence
 from tidescale.schedule.spelling import tidy
+from tidescale.schedule.yearly import LEAP_YEAR
 from tidescale.schedule.zones import read_zone
 
 EXAMPLE = "Mon-Fri 09:00-18:00 America/New_York"
@@ -41,6 +42,7 @@ _WINDOW = re.compile(rf"(?<![^ ,;&])(?:from )?(?:{'|'.join(_WINDOWS)})(?![^ ,;&]
 _SEPARATOR = re.compile(r"(;)|[,&]|\band\b")
 _EXCEPT = re.compile(r"\b(?:except|skip)\b:?")
 _ZONE = re.compile(r"(?:^| )([a-z_]+/[a-z].*|utc)$")
+_HOURS_OR_DATE = re.compile(r"(0[1-9]|1[0-2])-(0[1-9]|1[0-9]|2[0-4])(?=$| [a-z_]+/| utc)")
 _LIKE_TIMES = re.compile(r"[0-9]:[0-9]|[0-9] ?[ap]m\b|(?:^| )[0-9.]{1,5} ?(?:-|to) ?[0-9.]{1,5}(?: |$)")
 
 
@@ -123,6 +125,8 @@ def _spans(hours: str) -> list[_Span]:
         else:
             named, zone = _days_and_zone(part, is_zone=isinstance(before, dict) and not isinstance(after, dict))
             days += named
+            if not isinstance(after, dict):
+                _check_is_no_range_of_hours(part)
             if zone and days:
                 spans.append(_Span(tuple(days)))
                 days, is_closed = [], False
@@ -135,6 +139,16 @@ def _spans(hours: str) -> list[_Span]:
     if spans[0].days is None and not all(span.window for span in spans):
         raise InputError(f"its days follow its times. Put them first, as in {EXAMPLE}.")
     return spans
+
+
+def _check_is_no_range_of_hours(item: str) -> None:
+    """`09-17` without times would be one day a year, and its team would sleep through all the others."""
+    if found := _HOURS_OR_DATE.match(item):
+        month, day = found.groups()
+        raise InputError(
+            f"{shown(found[0])} could be hours or a date. For hours, write {month}:00-{day}:00; for a date in every "
+            f"year, write {LEAP_YEAR.replace(month=int(month)):%b} {int(day)}."
+        )
 
 
 def _parts(hours: str) -> Iterator[str | dict[str, str | None]]:
