@@ -75,6 +75,21 @@ def test_what_is_due_to_be_up_by_then_stays_up_and_is_not_overdue_at_once():
     assert (after.replicas, deadline.at, HOLD_UNTIL in after.labels) == (3, at(MORNING + 200), False)
 
 
+@pytest.mark.parametrize("kind", [None, HPA, SCALED_OBJECT])
+@pytest.mark.parametrize(
+    ("slept", "due", "stays_up"),
+    [(0, "original", True), (0, 1, True), ({"max": 2}, {"min": 7}, True), ("50%", "50%", False), ("50%", 0, False)],
+)
+def test_what_a_new_schedule_wants_up_stays_up_once_a_pass_has_seen_that(kind, slept, due, stays_up):
+    before = a_pass(slept, scaled_by(kind))
+    awake = start(before)
+    seen = a_pass(due, awake, 2)
+    assert size(seen) == size(awake)
+    assert not plan_step(replace(scaler(due), now=at(3)), seen, None).writes
+    assert size(leave(seen)) == size(awake if stays_up else leave(awake))
+    assert size(leave(a_pass(slept, seen, 3))) == size(leave(awake))
+
+
 def test_what_an_older_release_put_to_sleep_is_left_to_its_next_pass():
     old = workload(replicas=0, marks={"owner": "me", "original": 3, "applied": 0})
     assert leave(start(old)).replicas == 3

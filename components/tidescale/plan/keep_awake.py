@@ -26,7 +26,7 @@ from tidescale.plan.user_overrides import (
     read_overrides,
 )
 from tidescale.plan.workload import SCALED_OBJECT, Namespace, Workload
-from tidescale.schedule import Bounds, Share
+from tidescale.schedule import Bounds, Decision, Share
 
 _WOKEN_FROM = re.compile(r"(?P<low>[0-9]{1,6})(?:-(?P<high>[1-9][0-9]{0,5}))?(?:\.(?P<hold>[0-9]{8}T[0-9]{6}Z))?")
 
@@ -139,6 +139,23 @@ class KeepAwake:
         return Step(workload, action, "", workload.replicas, order=order_of(_as_if_saved(workload)), until=until)
 
 
+def with_what_is_due(step: Step, due: Decision, now: datetime) -> Step:
+    """For a pass's step on a held workload. A `keep-awake` knows no schedule, and that may change while it runs.
+
+    So `tidescale/until` goes on saying for how long what was there before the wake is enough.
+    """
+    workload = step.workload
+    before = _WOKEN_FROM.fullmatch(workload.labels.get(WOKEN_FROM, ""))
+    if before is None or step.overrides.other_hold or not _as_if_saved(workload).has_saved_original:
+        return step
+    blank = Step(workload, Action.SCALE, "", workload.replicas)
+    back = _size(_put_back(blank, int(before["low"]), int(before["high"] or 0)).result)
+    wanted = _size(sized(blank, due.replicas, scaler_of(workload)).result)
+    if back[0] < wanted[0] or back[-1] < wanted[-1]:
+        return replace(step, relabel={UNTIL: min(hold_label(now), workload.labels.get(UNTIL, hold_label(now)))})
+    return replace(step, relabel={UNTIL: hold_label(due.until) if due.until else None})
+
+
 def _is_born_asleep(workload: Workload) -> bool:
     """As a copy of a sleeper is, or a replacement that Pulumi has given the sleeper's count."""
     return not workload.is_at_its_original or workload.declared_at_birth not in (None, workload.replicas)
@@ -152,13 +169,16 @@ def _as_if_saved(workload: Workload) -> Workload:
 
 
 def _woken_from(workload: Workload, overrides: UserOverrides) -> str:
-    """Its count or its autoscaler's bounds; and the end of the hold that was keeping those, if there is one."""
-    autoscaler, hold = workload.autoscaler, overrides.other_hold
-    if autoscaler is None or workload.saved.get(APPLIED) == "0":
-        size = str(workload.replicas if autoscaler is None else 0)
-    else:
-        size = "0" if autoscaler.paused_at is not None else write_pair(effective(autoscaler))
+    """Its size; and the end of the hold that was keeping that, if there is one."""
+    size, hold = "-".join(map(str, _size(workload))), overrides.other_hold
     return f"{size}.{hold_label(hold.until)}" if hold else size
+
+
+def _size(workload: Workload) -> tuple[int, ...]:
+    """Its count; or its autoscaler's bounds, unless it is asleep."""
+    if (autoscaler := workload.autoscaler) is None:
+        return (workload.replicas,)
+    return (0,) if workload.saved.get(APPLIED) == "0" or autoscaler.paused_at is not None else effective(autoscaler)
 
 
 def _put_back(step: Step, low: int, high: int) -> Step:

@@ -9,6 +9,7 @@ from tidescale.plan.autoscaling import adjust, is_paused_by_another, with_owner
 from tidescale.plan.budgets import blocked_drains, in_light_of
 from tidescale.plan.downscaler import SAVED
 from tidescale.plan.holds import without_expired
+from tidescale.plan.keep_awake import with_what_is_due
 from tidescale.plan.kinds import DEFAULT_KINDS
 from tidescale.plan.labels import DECLARED_BY, ORIGINAL, OWNER, UNTIL, StateLabels
 from tidescale.plan.missed_runs import SKIP, with_missed_runs
@@ -176,7 +177,8 @@ def _take(
         )
 
     if overrides.held_until is not None:
-        return spared(f"held until {scaler.local(overrides.held_until)}")
+        held = spared(f"held until {scaler.local(overrides.held_until)}")
+        return with_what_is_due(held, scaler.due_for(workload, namespace), scaler.now)
     if overrides.unreadable is not None:
         return spared("its hold or exclusion cannot be read", f"left as it is, because {overrides.unreadable}.")
     if workload.autoscaler is not None and is_paused_by_another(workload.autoscaler):
