@@ -1,6 +1,7 @@
 """`tidescale why`, for a scaler with a record, and for someone who cannot read that."""
 
 import json
+import re
 from datetime import UTC, datetime
 
 import pytest
@@ -75,6 +76,32 @@ def test_it_names_whoever_else_has_set_the_count_and_a_pass_that_is_late(asleep,
     assert "a pass has been due for 3h" in team.run("why deploy/web")
 
 
+def test_a_count_whose_writer_kubernetes_has_not_recorded_is_not_put_down_to_tidescale(
+    asleep, published, person, team, clock
+):
+    person.run(f"wake deploy/web -n {asleep.name} --for 1h")
+    asleep.scale("web", 0)
+    assert (why(team, asleep)["set_by"], why(team, asleep)["set_at"]) == (None, None)
+    clock("2027-01-05T10:30:00Z")
+    person.run(f"apply {published.flag}")
+    asleep.api.patch(asleep.path("web"), {"spec": {"replicas": 4}}, manager="tidescale")
+    asleep.scale("web", 0)
+    text = team.run("why deploy/web")
+    assert re.search("set by +not recorded", text)
+    assert "no pass wakes it" in text
+
+
+def test_without_the_record_it_still_shows_what_a_team_has_chosen(asleep, published, team):
+    asleep.kubectl("label", "deploy/web", "tidescale/schedule=emae")
+    [note] = why(team, asleep, published.flag)["notes"]
+    assert note.startswith("its label tidescale/schedule is 'emae'")
+
+
+def test_a_namespace_that_the_role_does_not_reach_is_an_error_that_points_at_the_flag(team):
+    answer = json.loads(team.run("why deploy/web -n elsewhere --json", 1).partition("\n")[0])
+    assert "Check -n" in answer["errors"][0]
+
+
 def test_the_labels_tell_the_rule_and_a_new_rule_at_the_same_count_needs_no_write(
     published, namespace, person, team, clock
 ):
@@ -85,8 +112,9 @@ def test_the_labels_tell_the_rule_and_a_new_rule_at_the_same_count_needs_no_writ
     assert why(team, namespace)["rule"] == "Nacht-ber-x"
     assert why(person, namespace, published.flag)["rule"] == FREEZE.rules[1].name
     clock("2027-01-05T01:00:00Z")
+    before = person.writes().count(("deployments", "web"))
     person.run(f"apply {published.flag}")
-    assert person.writes().count(("deployments", "web")) == 1
+    assert person.writes().count(("deployments", "web")) == before
     clock(NOON)
     person.run(f"apply {published.flag}")
     assert "rule" not in namespace.all_marks("web")

@@ -10,6 +10,7 @@ from tidescale.cli.override_output import about_hold
 from tidescale.cli.terminal import table
 from tidescale.engine.explanation import Explanation
 from tidescale.engine.wording import rule_in_words
+from tidescale.inputs import shown
 from tidescale.plan.alarms import roughly
 from tidescale.plan.autoscaling import bounds_text, described
 from tidescale.plan.labels import FIELD_MANAGER
@@ -76,6 +77,11 @@ def _count(found: Explanation) -> str:
 
 
 def _set_by(found: Explanation) -> str:
+    if found.set_by is None and found.our_last_write:
+        return (
+            f"not recorded; {FIELD_MANAGER} last wrote to it on {local(found.our_last_write, None)}, but kubectl scale "
+            "or an autoscaler may have set the count since"
+        )
     when = f", which last wrote to it on {local(found.set_at, None)}" if found.set_at else ""
     return f"{found.set_by or 'not recorded'}{when}"
 
@@ -118,6 +124,14 @@ def _notes(found: Explanation, now: datetime) -> Iterator[str]:
         yield f"it keeps its original: {found.spared}."
     if workload.outage and workload.outage.cause:
         yield f"its pods are not coming up: {workload.outage.cause}"
+    if found.owner and found.original == workload.replicas == 0 and not workload.autoscaler:
+        yield "its original is to be down, so no pass wakes it while that is due. Use kubectl to bring it up."
+    if found.choice and found.owner and not found.spec:
+        value, source = found.choice
+        yield (
+            f"{source} is {shown(value)}. To see whether its scaler has refused that, run "
+            f"`kubectl get events -n {workload.namespace} --field-selector reason=InvalidSchedule`."
+        )
     problem = found.schedule.problem if found.schedule else None
     yield from filter(None, (problem, deadline.doubt, deadline.unreadable, workload.problem))
 

@@ -6,16 +6,18 @@ from datetime import datetime, timedelta, tzinfo
 
 from tidescale.engine.override_search import Search
 from tidescale.kube.cluster import Cluster
+from tidescale.kube.errors import MissingRightError
 from tidescale.kube.managed_fields import last_writes
+from tidescale.kube.refusals import without_advice
 from tidescale.plan.deadline import Deadline, read_deadline
 from tidescale.plan.deployers import deployer_name
 from tidescale.plan.labels import APPLIED, FIELD_MANAGER, ORIGINAL, RULE, UNTIL, read_count
 from tidescale.plan.override import Override, Verb, plan_override
 from tidescale.plan.selection import Selection
 from tidescale.plan.spec import ScalerSpec
-from tidescale.plan.user_overrides import UserOverrides, read_overrides
+from tidescale.plan.user_overrides import OverrideSource, UserOverrides, read_overrides
 from tidescale.plan.workload import Namespace, Workload
-from tidescale.plan.workload_schedule import WorkloadSchedule
+from tidescale.plan.workload_schedule import WorkloadSchedule, find_choice
 
 
 @dataclass(frozen=True)
@@ -26,7 +28,10 @@ class Explanation:
     set_by: str | None
     set_at: datetime | None
     """When that last wrote to it. The API server keeps no time for a single field, nor for `kubectl scale`."""
+    our_last_write: datetime | None
     can_be_woken: bool
+    choice: tuple[str, OverrideSource] | None
+    """Its `tidescale/schedule` as it is written, and where."""
     spec: ScalerSpec | None = None
     schedule: WorkloadSchedule | None = None
     spared: str | None = None
@@ -71,22 +76,31 @@ def explain(
         overrides = read_overrides(workload, namespace, now, spec.zone if spec else zone)
         wake = plan_override(Override(Verb.WAKE, now, now + timedelta(hours=1), zone), workload, namespace, named=True)
         can_be_woken = wake is not None and wake.rescales and not wake.failure
-        known = workload, overrides, read_deadline(workload, overrides), *_writer(cluster, workload), can_be_woken
+        deadline, choice = read_deadline(workload, overrides), find_choice(workload, namespace)
+        known = workload, overrides, deadline, *_writer(cluster, workload), can_be_woken, choice
         if spec is None or (scaler := spec.at(now)).target_for(workload, namespace) is None:
             return Explanation(*known, spec)
         spared = None if workload.behaviour.is_budget else scaler.why_spared(workload, namespace)
         return Explanation(*known, spec, scaler.schedule_for(workload, namespace), spared)
 
     search = Search(cluster, selection)
-    seen = search.observe()
+    try:
+        seen = search.observe()
+    except MissingRightError as error:
+        search.failures.append(f"{without_advice(error)}. Check -n and the context, or ask for that right.")
+        return [], search
     return [of(one, seen.namespaces.get(one.namespace)) for one in seen.workloads], search
 
 
-def _writer(cluster: Cluster, workload: Workload) -> tuple[str | None, datetime | None]:
+def _writer(cluster: Cluster, workload: Workload) -> tuple[str | None, datetime | None, datetime | None]:
+    """Who set the count, when that last wrote to the workload, and when tidescale did.
+
+    A count without a manager need not be ours: a write to `/scale` leaves none if it sets 0, or finds none there.
+    """
     raw = cluster.client.find(cluster.kind(workload.kind).path(workload.namespace, workload.name))
     times, managers = last_writes(raw["metadata"] if raw else {}), workload.ownership.count_managers
     # tidescale gives the field up after a write, and a deployer that ignores the field writes our count back.
-    is_ours = workload.saved.get(APPLIED) == str(workload.replicas) or not managers
-    if FIELD_MANAGER in times and is_ours:
-        return FIELD_MANAGER, times[FIELD_MANAGER]
-    return (deployer_name(managers[-1]), times.get(managers[-1])) if managers else (None, None)
+    ours = times.get(FIELD_MANAGER)
+    if FIELD_MANAGER in times and workload.saved.get(APPLIED) == str(workload.replicas):
+        return FIELD_MANAGER, ours, ours
+    return (deployer_name(managers[-1]), times.get(managers[-1]), ours) if managers else (None, None, ours)
