@@ -80,6 +80,12 @@ def test_death_by_a_signal_is_the_exit_code_that_a_shell_gives():
     assert subprocess.run([sys.executable, "-c", WRAPPER, "sh", "-c", "kill -PIPE $$"]).returncode == 141
 
 
+@pytest.mark.parametrize("before", [["staging"], ["-n", "staging", "deploy/web"]])
+def test_a_namespace_or_a_workload_before_the_dashes_is_not_taken_for_a_missing_program(capsys, before):
+    assert main(["keep-awake", *before, "--", "true"]) == 2
+    assert "A namespace goes after -n" in capsys.readouterr().err
+
+
 def test_a_command_that_cannot_run_is_refused_before_any_cluster_is_asked(capsys, monkeypatch, tmp_path):
     monkeypatch.setenv("TIDESCALE_KUBECONFIG", str(tmp_path / "absent"))
     (tmp_path / "plain").touch()

@@ -171,6 +171,22 @@ def test_the_command_does_not_run_if_pods_are_stuck_or_the_wait_is_interrupted(s
     assert (seen, namespace.counts(), hold_marks(namespace, "web")) == ([0], {"db": 0, "web": 0}, {})
 
 
+def test_a_selector_that_matches_nothing_is_warned_of(namespace, job):
+    namespace.add("web", 1)
+    with job.running("-l", "app=wbe"):
+        assert "warning: no workload has the labels 'app=wbe' yet" in job.end("0\n")
+
+
+def test_a_shorter_wake_beside_it_is_told_its_own_end(sandbox, namespace, due, capsys):
+    namespace.add("web", 1)
+    due(0)
+    person = Person(sandbox, capsys)
+    with keeping_awake(namespace, ttl=7200):
+        said = person.run(f"wake deploy/web -n {namespace.name} --for 5m")
+    assert "The hold ends at the first pass after" in said
+    assert "held until" not in said
+
+
 def test_it_says_what_a_role_cannot_cover(namespace, passes):
     pod = {"spec": {"restartPolicy": "Never", "containers": [{"name": "app", "image": "app:1"}]}}
     spec = {"schedule": "0 0 29 2 *", "jobTemplate": {"spec": {"template": pod}}}

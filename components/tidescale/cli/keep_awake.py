@@ -57,6 +57,7 @@ def run(args: argparse.Namespace) -> int:
     from tidescale.cli.progress_line import ProgressLine
     from tidescale.engine.keep_awake import Keeper
     from tidescale.engine.override_wait import Wait
+    from tidescale.inputs import shown
     from tidescale.plan.selection import read_selection
 
     progress = ProgressLine()
@@ -75,7 +76,10 @@ def run(args: argparse.Namespace) -> int:
         say(f"error: {error}")
         return 2
     except OSError as error:
-        return _cannot_run(command, error, say)
+        if "--" not in args.command[1:] or args.command[0] == "--":
+            return _cannot_run(command, error, say)
+        say(f"error: {shown(command[0])} comes before the --. A namespace goes after -n; choose workloads with -l.")
+        return 2
 
     clock, cluster = _clock(), options.chosen_cluster(args)
     keeper = Keeper(cluster, selection, args.ttl, args.reason, clock, say)

@@ -48,12 +48,12 @@ class Output:
         woken = override.verb is Verb.WAKE
         done = [step for step in self.outcome.steps if _outcome(step) == "done" or (woken and step.writes)]
         for step in done:
-            end = step.overrides.held_until
+            end = step.overrides.fixed_end
             other = f", held until {local(end, self.zone)}" if end and override.until and end != override.until else ""
             yield f"  {_WORDS[override.verb][self.dry_run]} {step.workload}: {changes(step)}{other}"
         for note in self.outcome.left_alone():
             yield f"  left alone {note}"
-        if override.until and any(step.overrides.held_until == override.until for step in done):
+        if override.until and any(step.overrides.fixed_end == override.until for step in done):
             end_text = unambiguous(override.until, override.now, self.zone)
             yield f"The hold {'would end' if self.dry_run else 'ends'} at the first pass after {end_text}."
         elif done and override.verb is Verb.RESUME and not self.dry_run:

@@ -19,7 +19,7 @@ from tidescale.engine.override_search import Search
 from tidescale.engine.override_wait import InterruptibleWriter, Wait, apply_and_wait
 from tidescale.engine.wording import grouped
 from tidescale.errors import TidescaleError
-from tidescale.inputs import counted
+from tidescale.inputs import counted, shown
 from tidescale.kube.author import read_author
 from tidescale.kube.cluster import Cluster
 from tidescale.plan.keep_awake import KeepAwake
@@ -80,6 +80,8 @@ class Keeper:
             return failures
         if self._cluster.namespace(self.namespace, 0) is None and not seen.workloads:
             self._warn([f"the namespace {self.namespace} does not exist yet, or cannot be read. Check -n."])
+        elif self._selection.selector and not seen.workloads:
+            self._warn([f"no workload has the labels {shown(self._selection.selector)} yet. Check -l."])
         held = self._take(writer, KeepAwake.hold, seen)
         if failures := self._failures(held):
             return failures

@@ -169,7 +169,7 @@ def leave_events(cluster: Cluster, command: str, note: Note, steps: Sequence[Ste
     writer, correlation_id, asked = ClusterWriter(cluster), secrets.token_hex(4), f" ({note})" if str(note) else ""
 
     def message(step: Step) -> tuple[Workload, str]:
-        held = f", held until {format_instant(end)}" if marks and (end := step.overrides.held_until) else ""
+        held = f", held until {format_instant(end)}" if marks and (end := step.overrides.fixed_end) else ""
         return step.workload, f"tidescale {command}: {changes(step, marks)}{held}{asked} [{correlation_id}]"
 
     error = writer.leave_events([message(step) for step in steps if step.writes], "ScaleOverride", correlation_id)

@@ -110,6 +110,11 @@ class UserOverrides:
         return next((hold for hold in self.holds if not hold.is_keep_awake), None)
 
     @property
+    def fixed_end(self) -> datetime | None:
+        """Until when it is sure to be held. A `keep-awake` may end at any moment."""
+        return self.other_hold.until if self.other_hold else None
+
+    @property
     def held_by(self) -> str | None:
         """Where the hold is that is still running, as in `namespace label`."""
         if self.held_until is None or self.last_hold is None:
