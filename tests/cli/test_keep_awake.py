@@ -215,3 +215,20 @@ def test_it_outlasts_an_outage_that_is_longer_than_its_hold_and_wakes_again(sand
             proxy.cut = False
             eventually(lambda: namespace.counts() == {"web": 1})
     assert (namespace.counts(), hold_marks(namespace, "web")) == ({"web": 0}, {})
+
+
+def test_a_namespace_that_the_role_does_not_reach_is_put_down_to_the_flag(namespace, capsys):
+    person = Person(namespace.sandbox, capsys)
+    person.kubeconfig = Job(namespace).kubeconfig
+    for line in ("wake --all", "wake deploy/web", "hold sts -l a=b"):
+        said = person.run(f"{line} -n elsewhere --for 1h", code=1)
+        assert ("Check -n" in said, "targets" in said) == (True, False)
+
+
+def test_it_says_that_a_workload_which_a_deploy_has_replaced_stays_up(namespace, due):
+    namespace.add("web", 2)
+    due(0)
+    with keeping_awake(namespace) as said:
+        namespace.kubectl("delete", "deploy/web")
+        namespace.add("web", 2)
+    assert any(line.startswith(f"left up {namespace.name}/deployment/web: it has lost") for line in said)

@@ -8,7 +8,6 @@ from tidescale.engine.override_search import Search
 from tidescale.kube.cluster import Cluster
 from tidescale.kube.errors import MissingRightError
 from tidescale.kube.managed_fields import last_writes
-from tidescale.kube.refusals import without_advice
 from tidescale.plan.deadline import Deadline, read_deadline
 from tidescale.plan.deployers import deployer_name
 from tidescale.plan.labels import APPLIED, FIELD_MANAGER, ORIGINAL, RULE, UNTIL, read_count
@@ -87,7 +86,7 @@ def explain(
     try:
         seen = search.observe()
     except MissingRightError as error:
-        search.failures.append(f"{without_advice(error)}. Check -n and the context, or ask for that right.")
+        search.failures.append(str(error))
         return [], search
     return [of(one, seen.namespaces.get(one.namespace)) for one in seen.workloads], search
 

@@ -26,7 +26,7 @@ from tidescale.plan.keep_awake import KeepAwake
 from tidescale.plan.override import scaler_of
 from tidescale.plan.selection import Selection
 from tidescale.plan.step import Action, Step
-from tidescale.plan.user_overrides import KEEP_AWAKE, Note
+from tidescale.plan.user_overrides import KEEP_AWAKE, WOKEN_FROM, Note
 from tidescale.plan.workload import Namespace, Observation, Workload
 from tidescale.schedule.durations import format_duration
 
@@ -69,6 +69,7 @@ class Keeper:
         """The UIDs of the workloads that `start` is waking, and that must wait for their turn."""
         self._writes: Counter[Name] = Counter()
         self._said: set[str] = set()
+        self._woken: set[str] = set()
         self._has_written = False
 
     def start(self, wait: Wait | None, is_stopping: Callable[[], bool]) -> list[str]:
@@ -122,7 +123,7 @@ class Keeper:
         except TidescaleError as error:
             steps, failures = [], [str(error)]
         self._report("put back", steps)
-        for line in grouped(steps, lambda step: None if step.failure or step.rescales else step.reason):
+        for line in grouped(steps, self._why_left_up):
             self._say(f"left up {line}")
         slow = f"its pods had not gone after {format_duration(_SHRINKING)}, so the lower orders went on without it."
         self._warn(grouped(steps, lambda step: slow if step.rescales and step.failure else None))
@@ -131,6 +132,13 @@ class Keeper:
             self._warn(
                 [*(f"could not remove a hold: {failure}" for failure in failures), f"some holds may be left. {then}"]
             )
+
+    def _why_left_up(self, step: Step) -> str | None:
+        if step.failure or step.rescales:
+            return None
+        if str(step.workload) in self._woken and WOKEN_FROM not in step.workload.labels:
+            return "it has lost its labels, as when a deploy replaces it, so the next pass decides"
+        return step.reason
 
     def _keep(self) -> None:
         interval, pause = self._ttl.total_seconds() / _RENEWALS, _FIRST_RETRY
@@ -235,6 +243,7 @@ class Keeper:
 
     def _report(self, verb: str, steps: Sequence[Step]) -> None:
         changed = [step for step in steps if step.rescales]
+        self._woken.update(str(step.workload) for step in changed if step.change > 0)
         for step in changed:
             self._say(f"{verb} {step.workload}: {changes(step, marks=False)}")
         self._warn(grouped(steps, lambda step: step.warning))

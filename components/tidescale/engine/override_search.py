@@ -8,7 +8,8 @@ from tidescale.engine.details import Details
 from tidescale.errors import InputError
 from tidescale.inputs import listed
 from tidescale.kube.cluster import Cluster
-from tidescale.kube.errors import ClusterError, RefusedError, UnknownKindError, is_forbidden
+from tidescale.kube.errors import ClusterError, MissingRightError, RefusedError, UnknownKindError, is_forbidden
+from tidescale.kube.refusals import without_advice
 from tidescale.kube.workloads import with_choice
 from tidescale.plan.content import RecipeChoice
 from tidescale.plan.kinds import BUILT_IN, DEFAULT_KINDS, plural_of
@@ -55,10 +56,16 @@ class Search:
             raise InputError(f"{error} {WAYS}") from None
 
     def observe(self) -> Observation:
+        try:
+            return self._observe()
+        except MissingRightError as error:
+            raise MissingRightError(_explained(error), error.status) from None
+
+    def _observe(self) -> Observation:
         found = {_key(one): one for one in (self._named() if self._names else self._listed())}
         details = Details(self.cluster, self._since, wide=self.namespace == EVERYTHING)
         autoscalers = details.read_autoscalers({one.namespace for one in found.values()} or {self.namespace})
-        self.warnings += details.warnings
+        self.warnings += details.warnings if found or not self.failures else ()
         orphans = []
         for autoscaler in autoscalers:
             marked = not autoscaler.is_copy and (ORIGINAL in autoscaler.labels or autoscaler.owner)
@@ -112,13 +119,13 @@ class Search:
                 if is_forbidden(error) and not self._kinds:
                     denied[kind] = error
                 else:
-                    self.failures.append(f"cannot list {plural_of(kind)}: {error}")
+                    self.failures.append(f"cannot list {plural_of(kind)}: {_explained(error)}")
                 return []
 
         usual = [key for key, kind in BUILT_IN.items() if not kind.recipes]
         lists = self.cluster.each(read, self._kinds or [*usual, *self._custom_kinds()])
         if denied.keys() >= set(DEFAULT_KINDS):
-            self.failures.append(f"cannot list {DEFAULT_KINDS[0]}s: {denied[DEFAULT_KINDS[0]]}")
+            self.failures.append(f"cannot list {DEFAULT_KINDS[0]}s: {_explained(denied[DEFAULT_KINDS[0]])}")
         elif denied:
             self.gaps.append(f"kinds that this user may not list were left out: {', '.join(sorted(denied))}.")
         workloads = [workload for found in lists for workload in found]
@@ -199,6 +206,13 @@ def _has_had_recipe(workload: Workload) -> bool:
 
 def _is_system(namespace: str) -> bool:
     return namespace.startswith("kube-")
+
+
+def _explained(error: ClusterError) -> str:
+    """The usual advice is for whoever runs the scalers."""
+    if isinstance(error, MissingRightError):
+        return f"{without_advice(error)} (403). Check -n and the context, or ask for that right."
+    return str(error)
 
 
 def _key(workload: Workload) -> _Key:
