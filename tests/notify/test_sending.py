@@ -13,7 +13,9 @@ from tidescale.cli import main
 from tidescale.notify.messages import TEST, about_problems
 from tidescale.notify.news import Problem, Trouble
 from tidescale.notify.receivers import Receivers
-from tidescale.notify.settings import read_settings
+from tidescale.notify.settings import Settings, read_settings
+from tidescale.watcher.announcer import announcing
+from tidescale.watcher.log import log
 
 
 def test_the_test_message_reaches_each_receiver_and_one_that_fails_is_named_without_its_url(monkeypatch, capfd):
@@ -38,6 +40,22 @@ def test_without_a_url_or_without_apprise_the_fix_is_named(monkeypatch, capsys, 
     monkeypatch.delenv("TIDESCALE_NOTIFY")
     assert main(["notify", "--test"]) == 1
     assert "TIDESCALE_NOTIFY is empty" in capsys.readouterr().err
+
+
+def test_a_plain_web_address_is_told_how_to_become_a_webhook(monkeypatch, capsys, receiver):
+    monkeypatch.setenv("TIDESCALE_NOTIFY", f"http://{receiver.address}/{SECRET}")
+    assert main(["notify", "--test"]) == 1
+    assert "json:// in place of http://" in capsys.readouterr().err
+
+
+def test_a_watcher_finds_an_unusable_url_at_its_start_and_sends_nothing_to_do_so(monkeypatch, receiver):
+    warnings = []
+    monkeypatch.setattr(log, "warning", lambda text, event: warnings.append((event, text)))
+    with announcing(Settings((receiver.url, f"nosuch://{SECRET}")), "a test"):
+        eventually(lambda: warnings)
+    [(event, text)] = warnings
+    assert (event, receiver.messages) == ("not-notified", [])
+    assert text.startswith("receiver 2 of TIDESCALE_NOTIFY will get no message: Apprise cannot use its URL")
 
 
 def test_a_receiver_that_hangs_holds_up_no_other_and_one_that_was_down_is_tried_again():
@@ -72,6 +90,10 @@ def test_names_and_reasons_stay_text_and_mention_nobody():
         ("mailto://u:p@host?to=a@x.org, b@x.org json://h", ("mailto://u:p@host?to=a@x.org, b@x.org", "json://h")),
         ("a://x a://x", ("a://x",)),
         (" \n", ()),
+        ('"a://x b://y"', ("a://x", "b://y")),
+        ("'a://x', 'b://y'", ("a://x", "b://y")),
+        ("\ufeff# chat\na://x\r\n  #b://old\nc://z/#ops, #dev # pager\n", ("a://x", "c://z/#ops, #dev")),
+        ("a://x b:/secret c//secret", ("a://x", "b:/secret", "c//secret")),
     ],
 )
 def test_urls_are_read_however_they_are_separated(text, urls):

@@ -17,6 +17,7 @@ LAST_WAIT = 10.0
 
 _LONGEST_TRY = 60.0
 _MOST_WAITING = 100
+_CHECK: tuple[str, ...] = ()
 
 
 class Receivers:
@@ -31,6 +32,11 @@ class Receivers:
         for message in messages:
             for receiver in self._all:
                 receiver.post((message.level, *message.as_text(self.sender)))
+
+    def check(self) -> None:
+        """Warns of each URL that can never work, and sends nothing."""
+        for receiver in self._all:
+            receiver.post(_CHECK)
 
     def close(self, wait: float = LAST_WAIT) -> int:
         """Returns how many receivers got every message."""
@@ -64,8 +70,12 @@ class _Receiver:
         return not self._missed
 
     def _run(self) -> None:
-        while message := self._waiting.get():
+        while (message := self._waiting.get()) is not None:
             code, cause = self._try(message)
+            if message == _CHECK:
+                if code == NO_RETRY:
+                    self._warn(f"receiver {self._number} of {URLS} will get no message: {cause}")
+                continue
             for pause in self._retries:
                 if code in (0, NO_RETRY) or self._closing.wait(pause):
                     break

@@ -1,5 +1,7 @@
 """Sends one message to one receiver, as a process of its own. It prints why that failed, and never the URL.
 
+Given a URL without a message, it only checks that Apprise can use that URL.
+
 Apprise takes a second and 50 MB to load, logs URLs, and waits for a slow receiver without an overall limit. None of
 that belongs in the process that scales.
 """
@@ -10,6 +12,8 @@ import re
 import sys
 
 NO_RETRY = 2
+
+_FOR_A_WEBHOOK = " For a plain webhook, write json:// in place of http://, or jsons:// in place of https://."
 
 
 class _Statuses(logging.Handler):
@@ -23,7 +27,7 @@ class _Statuses(logging.Handler):
 
 
 def main() -> int:
-    url, level, title, body = json.load(sys.stdin)
+    url, *message = json.load(sys.stdin)
     try:
         import apprise
     except ImportError:
@@ -32,8 +36,12 @@ def main() -> int:
     logging.getLogger("apprise").addHandler(statuses := _Statuses())
     receiver = apprise.Apprise()
     if not receiver.add([url]):
-        print("Apprise cannot use its URL. Compare it with Apprise's page for that service.")
+        fix = _FOR_A_WEBHOOK if url.lower().startswith(("http://", "https://")) else ""
+        print(f"Apprise cannot use its URL. Compare it with Apprise's page for that service.{fix}")
         return NO_RETRY
+    if not message:
+        return 0
+    level, title, body = message
     if receiver.notify(body, title, notify_type=apprise.NotifyType(level), body_format=apprise.NotifyFormat.TEXT):
         return 0
     cause = f"it answered with the status {statuses.status}" if statuses.status else "it is out of reach, or refused"

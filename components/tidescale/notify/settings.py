@@ -14,8 +14,13 @@ CHANGES = "TIDESCALE_NOTIFY_CHANGES"
 BEFORE_SLEEP = "TIDESCALE_NOTIFY_BEFORE_SLEEP"
 MOST_RECEIVERS = 10
 
-# One URL may have commas and spaces of its own, as between the addresses of a mail.
-_BETWEEN_URLS = re.compile(r"(?<![\s,;])[\s,;]+(?=[A-Za-z][A-Za-z0-9]{0,31}://)")
+# One URL may have commas and spaces of its own, as between the addresses of a mail. One with a slip in its `://`
+# is still a URL of its own, or its token would go to the receiver before it.
+_BETWEEN_URLS = re.compile(r"""(?<![\s,;])[\s,;]+(?=["']?[A-Za-z][A-Za-z0-9]{0,31}[:/]/)""")
+# `#ops` within a line is a channel.
+_COMMENT = re.compile(r"^[ \t]*#.*|[ \t]#[ \t].*", re.MULTILINE)
+# `kubectl create secret --from-env-file` and `docker run --env-file` keep a value's quotes.
+_QUOTED = re.compile(r"\"[^\"]*\"|'[^']*'")
 _YES, _NO = ("true", "yes", "on", "1"), ("false", "no", "off", "0", "")
 
 
@@ -29,7 +34,8 @@ class Settings:
 
 def read_settings(environ: Mapping[str, str]) -> Settings:
     text, changes, lead = (environ.get(name, "").strip() for name in (URLS, CHANGES, BEFORE_SLEEP))
-    urls = list(dict.fromkeys(filter(None, (url.strip(",; \t\r\n") for url in _BETWEEN_URLS.split(text)))))
+    parts = _BETWEEN_URLS.split(_bare(_COMMENT.sub("", text.removeprefix("\ufeff"))))
+    urls = list(dict.fromkeys(filter(None, map(_bare, parts))))
     if not urls:
         given = CHANGES if changes else BEFORE_SLEEP
         return Settings(
@@ -45,3 +51,8 @@ def read_settings(environ: Mapping[str, str]) -> Settings:
     except InputError as error:
         mistakes.append(f"{BEFORE_SLEEP}: {error} Until then, nobody is warned of a sleep.")
     return Settings(tuple(urls[:MOST_RECEIVERS]), changes.lower() in _YES, before_sleep or None, tuple(mistakes))
+
+
+def _bare(text: str) -> str:
+    text = text.strip(",; \t\r\n")
+    return text[1:-1] if _QUOTED.fullmatch(text) else text

@@ -140,6 +140,7 @@ def announcing(settings: Settings, sender: str) -> Iterator[Announcer]:
     if settings.urls:
         log.info(f"notifying {counted(len(settings.urls), 'receiver')}", event="notifying")
     receivers = Receivers(settings.urls, sender, lambda text: log.warning(text, event="not-notified"), _RETRIES)
+    receivers.check()
     with contextlib.closing(Announcer(settings, receivers)) as announcer:
         try:
             yield announcer
