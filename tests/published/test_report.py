@@ -67,6 +67,16 @@ def test_a_wake_between_two_passes_counts_from_when_it_was_made(staging, run):
     assert january(run)["saved_replica_hours"] == 3 * (3 + 4)
 
 
+@pytest.mark.parametrize(("by_hand", "saved", "unknown"), [(True, 3 * 8.5, 73.5), (False, 3 * 82, 0)])
+def test_days_without_a_pass_are_unknown_if_somebody_has_scaled_meanwhile(staging, run, by_hand, saved, unknown):
+    run(NIGHT)
+    if by_hand:
+        staging.scale("web", 3)
+    run(friday := "2027-01-08T09:00:00Z")
+    found = json.loads(run(FEBRUARY, f"report --from {NIGHT} --to {friday} --json"))
+    assert (found["saved_replica_hours"], found["unknown_hours"]) == (saved, unknown)
+
+
 def test_floors_are_added_and_a_name_stays_text_in_a_spreadsheet_and_a_page(published, namespace, run):
     name = "=HYPERLINK(1)<b>"
     namespace.add("web", 2)
@@ -105,16 +115,17 @@ def test_the_watcher_exports_the_present_saving(published, staging, person):
         assert [watching.metric(unit, scaler="staging") for unit in units] == [3, 0.75, 1.5 * 2**30, 0]
 
 
-def test_the_ledger_outlives_a_rename_and_a_destroy(published, stack, namespace):
+def test_the_ledger_outlives_a_rename_and_a_destroy_and_has_a_wake_that_no_pass_saw(published, stack, namespace):
     namespace.add("web", 3)
     stack.program(scaler(published.name))
     stack.up(at=NIGHT)
     stack.program(scaler(published.name, "renamed"))
     stack.up(at="2027-01-05T02:00:00Z")
+    tidescale(stack, "wake", "deploy/web", "-n", namespace.name, "--for=8h", at="2027-01-05T06:00:00Z")
     stack.destroy(at=LATE)
     printed = tidescale(stack, "report", published.flag, "--month=2027-01", "--by=scaler", "--json", at=FEBRUARY)
     found = json.loads(printed.splitlines()[0])
-    assert (found["saved_replica_hours"], found["unknown_hours"]) == (30, 31 * 24 - 10)
+    assert (found["saved_replica_hours"], found["unknown_hours"]) == (3 * 7, 31 * 24 - 10)
 
 
 @pytest.mark.parametrize(
@@ -123,7 +134,11 @@ def test_the_ledger_outlives_a_rename_and_a_destroy(published, stack, namespace)
         ("--month 01-2027", "Write the year first"),
         ("--month 2027-01 --from 2027-01-04", "Give one or the other"),
         ("--to 2027-01-04", "--to needs --from"),
+        ("--from 2027-01-06 --to 2027-01-04", "--from must be before --to"),
+        ("--from 2020-01-01", "up to two years"),
+        ("--from=", "not a date"),
     ],
 )
-def test_a_period_that_makes_no_sense_is_refused(run, line, said):
+def test_a_period_that_makes_no_sense_is_refused(staging, run, line, said):
+    run(NOON)
     assert said in run(NOON, f"report {line}", code=2)

@@ -85,8 +85,7 @@ def run(args: argparse.Namespace) -> int:
     try:
         _check(args, now)
     except InputError as error:
-        show([f"tidescale report: error: {error}"], sys.stderr)
-        return 2
+        return _refuse(error)
     chart_options.check_replaceable(args.html)
     records = Records(options.chosen_cluster(args), args.published)
     listing, ledgers = records.read(), Ledgers(records)
@@ -105,9 +104,11 @@ def run(args: argparse.Namespace) -> int:
     accounts = _chosen(accounts, args.scaler)
     zone = chart_options.zone(args.timezone or Counter(one.ledger.timezone for one in accounts).most_common(1)[0][0])
     try:
-        statement = draw_up(accounts, _period(args, now, zone), args.by, now)
-    except InputError:
-        raise
+        period = _period(args, now, zone)
+    except InputError as error:
+        return _refuse(error)
+    try:
+        statement = draw_up(accounts, period, args.by, now)
     except ValueError as error:
         raise ledgers.garbled(record_name(str(error))) from None
     names = sorted({account.ledger.name for account in accounts})
@@ -115,6 +116,11 @@ def run(args: argparse.Namespace) -> int:
         args, statement, f"Savings of {names[0] if len(names) == 1 else f'{len(names):,} scalers'}", warnings, errors
     )
     return 1 if errors else 0
+
+
+def _refuse(error: InputError) -> int:
+    show([f"tidescale report: error: {error}"], sys.stderr)
+    return 2
 
 
 def _print(
@@ -148,8 +154,9 @@ def _check(args: argparse.Namespace, now: datetime) -> None:
     if args.end is not None and args.start is None:
         raise InputError("--to needs --from.")
     zone = chart_options.zone("UTC" if args.timezone is None else args.timezone)
-    for text in filter(None, (args.start, args.end)):
-        options.read_instant(text, zone)
+    for text in (args.start, args.end):
+        if text is not None:
+            options.read_instant(text, zone)
 
 
 def _period(args: argparse.Namespace, now: datetime, zone: "ZoneInfo") -> "Period":

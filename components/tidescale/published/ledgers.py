@@ -1,6 +1,6 @@
 """The ledger beside each record. Only Pulumi makes one, so a runner need create nothing; and nothing removes one."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 
@@ -11,17 +11,21 @@ from tidescale.kube.kubeconfig import Json
 from tidescale.kube.refusals import without_advice
 from tidescale.kube.writes import retry_on_conflict
 from tidescale.plan.labels import FIELD_MANAGER
+from tidescale.plan.step import Step
 from tidescale.published.last_pass import LastPass
 from tidescale.published.record import REPUBLISH, Record
 from tidescale.published.records import Records
 from tidescale.savings.ledger import LaterFormatError, Ledger, read_ledger, write_ledger
-from tidescale.savings.rates import Rates, digest, rates_between
+from tidescale.savings.rates import Rates, digest, rates_between, rates_found
 from tidescale.savings.statement import Account
 
 KEY = "ledger.json"
 LABEL = "tidescale/ledger"
 """Not the records' own, so that no pass lists the ledgers."""
 SUFFIX = ".ledger"
+
+_LONGEST_DELAY = 24 * 3600
+"""Seconds. While no pass runs, people scale by hand. A pass that is later, and finds that, cannot tell since when."""
 
 
 class LedgerError(TidescaleError):
@@ -51,14 +55,8 @@ class Ledgers:
                 return ledger
             about = record.spec.name, record.spec.owner, record.stack, record.spec.schedule.timezone
             ledger = Ledger(*about, ledger.since, ledger.rates, ledger.entries) if ledger else Ledger(*about, now)
-            then = ledger.rates
-            if then is not None and (missed := _missed_from(ledger, earlier)) is not None:
-                ledger = ledger.with_rates(missed, None)
-            elif then is not None:
-                since = datetime.fromtimestamp(ledger.since, UTC)
-                for at, between in rates_between(report.steps, record.spec.owner, then, since):
-                    ledger = ledger.with_rates(min(int(at.timestamp()), now), between)
-            return ledger.with_rates(now, _with_unseen(report, rates, then or {}))
+            then = ledger.rates or {}
+            return _caught_up(ledger, earlier, report.steps, now).with_rates(now, _with_unseen(report, rates, then))
 
         try:
             kept = self._change(record.name, enter)
@@ -79,11 +77,12 @@ class Ledgers:
         last = self.records.find_last_pass(name)
         self._change(name, recount)
 
-    def close(self, name: str, now: datetime, last: LastPass | None) -> None:
-        """For a record that goes. Raises `ClusterError` and `LedgerError`."""
+    def close(self, name: str, now: datetime, last: LastPass | None, steps: Sequence[Step]) -> None:
+        """For a record that goes, whose workloads are in `steps`. Raises `ClusterError` and `LedgerError`."""
+        at = int(now.timestamp())
 
         def close(ledger: Ledger | None) -> Ledger | None:
-            return ledger and ledger.with_rates(_missed_from(ledger, last) or int(now.timestamp()), None)
+            return ledger and _caught_up(ledger, last, steps, at).with_rates(at, None)
 
         if self.records.cluster.client.find(self.records.path(name + SUFFIX)):
             self._change(name, close)
@@ -151,6 +150,20 @@ class Ledgers:
         if isinstance(error, MissingRightError):
             return f"{without_advice(error)}. Grant get and patch on {name}{SUFFIX}, as `tidescale rbac` prints them."
         return str(error)
+
+
+def _caught_up(ledger: Ledger, last: LastPass | None, steps: Sequence[Step], now: int) -> Ledger:
+    """With what has happened since the last pass, as far as the workloads tell of that."""
+    if (then := ledger.rates) is None:
+        return ledger
+    if (missed := _missed_from(ledger, last)) is not None:
+        return ledger.with_rates(missed, None)
+    for at, between in rates_between(steps, ledger.owner, then, datetime.fromtimestamp(ledger.since, UTC)):
+        ledger = ledger.with_rates(min(int(at.timestamp()), now), between)
+    due = last and last.next_change and int(last.next_change.timestamp())
+    if due and now - due > _LONGEST_DELAY and rates_found(steps, ledger.owner) != ledger.rates:
+        return ledger.with_rates(due, None)
+    return ledger
 
 
 def _missed_from(ledger: Ledger, last: LastPass | None) -> int | None:

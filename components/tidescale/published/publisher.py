@@ -5,7 +5,9 @@ from dataclasses import dataclass, replace
 from datetime import UTC, datetime, timedelta
 from typing import TYPE_CHECKING
 
+from tidescale.engine.engine import Engine, Mode
 from tidescale.engine.report import Report
+from tidescale.errors import TidescaleError
 from tidescale.kube.api_resources import NAMESPACES
 from tidescale.kube.cluster import Cluster
 from tidescale.kube.errors import ClusterError, MissingRightError, RefusedError
@@ -14,6 +16,7 @@ from tidescale.kube.refusals import without_advice
 from tidescale.kube.writes import retry_on_conflict
 from tidescale.plan.labels import FIELD_MANAGER
 from tidescale.plan.selector import EVERYTHING
+from tidescale.plan.step import Step
 from tidescale.plan.target import Target
 from tidescale.published import ledgers
 from tidescale.published.last_pass import SUFFIX, LastPass
@@ -83,7 +86,8 @@ class Publisher:
         # A ledger that stays open shows the rest of its time as unknown, which holds no destroy up.
         with contextlib.suppress(ClusterError, LedgerError):
             if raw:
-                Ledgers(self.records).close(self.name, now, self.records.find_last_pass(self.name))
+                steps = self._observe(old, now) if old else ()
+                Ledgers(self.records).close(self.name, now, self.records.find_last_pass(self.name), steps)
         for name in (self.name + SUFFIX, self.name) if raw or self._find(self.name + SUFFIX) else ():
             try:
                 self._client.delete(self.records.path(name))
@@ -91,6 +95,14 @@ class Publisher:
                 if error.status != 404:
                     raise
         return old.spec.targets if old else () if raw else None
+
+    def _observe(self, record: Record, now: datetime) -> tuple[Step, ...]:
+        """No further pass will enter a `wake` or a `sleep` that came after the last one."""
+        engine, scaler = Engine().knowing([], now), self.records.stored(record)
+        try:
+            return engine.run(scaler, now, Mode.OBSERVE, cache=self.records.cluster).steps
+        except TidescaleError:
+            return ()
 
     @property
     def _client(self) -> "Client":
