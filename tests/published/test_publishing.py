@@ -61,7 +61,7 @@ def test_the_record_follows_the_stack_from_its_first_preview_to_its_destroy(publ
 
     before = len(stack.writes())
     stack.destroy()
-    assert [one.resource for one in stack.writes()[before:]][:3] == ["configmaps", "configmaps", "deployments"]
+    assert [one.resource for one in stack.writes()[before:]][:4] == [*["configmaps"] * 3, "deployments"]
     assert (published.contents("spec"), published.contents("status")) == ({}, {})
     assert (namespace.counts(), namespace.all_marks("web")) == ({"web": 3, "api": 2}, {})
 
