@@ -72,14 +72,14 @@ def test_a_receiver_that_hangs_holds_up_no_other_and_one_that_was_down_is_tried_
 
 
 def test_names_and_reasons_stay_text_and_mention_nobody():
-    text = "denied: @here <!channel> <@U024BE7LH> <at>Ops</at> \x1b[2J\nhttps://me:hunter2@proxy/"
+    text = "denied: @here <!channel> <@U024BE7LH> <at>Ops</at> [a](b) \x1b[2J\nhttps://me:hunter2@proxy/"
     with Receiver() as webhook, Receiver() as chat:
         receivers = Receivers([webhook.url, f"mmost://{chat.address}/{SECRET}"], "a test", pytest.fail)
         receivers.send(about_problems([Problem(Trouble.FAILED, "@everyone", "shop/deployment/web", text)]))
         assert receivers.close(60) == 2
     for message in (*webhook.messages, *chat.messages):
         sent = json.dumps(message, ensure_ascii=False)
-        assert re.search(r"[@<](?!\u200b)|hunter2|\\u001b", sent) is None
+        assert re.search(r"[@<](?!\u200b)|\]\(|hunter2|\\u001b", sent) is None
         assert all(word in sent for word in ("everyone", "shop/deployment/web", "here", "channel"))
 
 

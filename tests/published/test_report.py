@@ -5,6 +5,7 @@ import json
 
 import pytest
 
+from tests.harness.keep_awake import hold_marks
 from tests.harness.namespace import manifest
 from tests.harness.published import everything_in
 from tests.harness.stack import MORNING, NEXT_MORNING, NEXT_NIGHT, NIGHT, NOON
@@ -59,10 +60,14 @@ def test_a_late_wake_counts_as_it_happened_and_the_rest_is_unknown(published, st
     assert person.writes() == [("selfsubjectaccessreviews", "")] * len(person.writes())
 
 
-def test_a_wake_between_two_passes_counts_from_when_it_was_made(staging, run):
+@pytest.mark.parametrize("resumes", [0, 2])
+def test_a_wake_between_two_passes_counts_from_when_it_was_made(staging, run, resumes):
     run(NIGHT)
     run("2027-01-05T02:00:00Z", f"wake deploy/web -n {staging.name} --for 2h")
+    for _ in range(resumes):
+        run("2027-01-05T03:00:00Z", f"resume deploy/web -n {staging.name}")
     run("2027-01-05T05:00:00Z")
+    assert hold_marks(staging, "web") == {}
     run(LATE)
     assert january(run)["saved_replica_hours"] == 3 * (3 + 4)
 

@@ -41,7 +41,9 @@ def refresh_scalers(stack: str | None, lock_wait: timedelta, news: Run) -> None:
         # A first `up` that did not finish has stored only owners, whose refresh releases what it scaled.
         if any(is_ours(one, "Owner") for one in resources):
             _refresh_when_unlocked(stack, _OWNERS, lock_wait, news)
-        print("warning: the stack has no scalers. Check --stack, or run `pulumi up`.", file=sys.stderr)
+        text = "the stack has no scalers. Check --stack, or run `pulumi up`."
+        print(f"warning: {text}", file=sys.stderr)
+        news.problems.append(failure(text))
 
 
 def _refresh_when_unlocked(stack: str | None, target: str, lock_wait: timedelta, news: Run) -> "_Stop":

@@ -1,5 +1,6 @@
 """The words of each notification."""
 
+import re
 import shlex
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from datetime import timedelta
@@ -16,8 +17,8 @@ Level = Literal["info", "success", "warning", "failure"]
 
 _LONGEST_LINE = 1000
 _POSTPONEMENT = timedelta(hours=2)
-# Chat services find a mention by an `@` or a `<` and what comes straight after it.
-_WITHOUT_MENTIONS = str.maketrans({"@": "@\u200b", "<": "<\u200b"})
+# Chat services find a mention by an `@` or a `<` and what comes straight after it, and a disguised link by `](`.
+_STARTS_MARKUP = re.compile(r"[@<]|\](?=\()")
 _BEGUN = {
     Trouble.FAILED: "a pass has failed",
     Trouble.DOWN: "workloads have not come up",
@@ -114,4 +115,5 @@ def _plain(line: str) -> str:
     line = printable(without_passwords(line))
     # A line ends with its fix.
     half = _LONGEST_LINE // 2
-    return (line if len(line) <= _LONGEST_LINE else f"{line[:half]} ... {line[-half:]}").translate(_WITHOUT_MENTIONS)
+    line = line if len(line) <= _LONGEST_LINE else f"{line[:half]} ... {line[-half:]}"
+    return _STARTS_MARKUP.sub("\\g<0>\u200b", line)

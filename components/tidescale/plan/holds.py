@@ -57,10 +57,17 @@ def with_rescale_noted(step: Step, now: datetime) -> Step:
     )
     if HOLD_NOTE not in step.annotate or rescale is None:
         return step
-    note = json.loads(step.annotate[HOLD_NOTE]) | {
-        "scaled_at": format_instant(rescale.at),
-        "scaled_from": rescale.before,
-    }
+    return _with_rescale(step, rescale, json.loads(step.annotate[HOLD_NOTE]))
+
+
+def with_rescale_kept(step: Step) -> Step:
+    """For the step that lifts a hold. What is left of the note waits for the next pass, which removes it."""
+    rescale = last_rescale(step.workload)
+    return _with_rescale(step, rescale, {}) if rescale else step
+
+
+def _with_rescale(step: Step, rescale: Rescale, note: Mapping[str, object]) -> Step:
+    note = {**note, "scaled_at": format_instant(rescale.at), "scaled_from": rescale.before}
     return _mark(step, {}, {HOLD_NOTE: json.dumps(note, ensure_ascii=False)})
 
 

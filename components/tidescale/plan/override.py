@@ -14,6 +14,7 @@ from tidescale.plan.holds import (
     ended_keep_awakes,
     keep_awake_keys,
     with_hold,
+    with_rescale_kept,
     with_rescale_noted,
     without_hold,
     without_keep_awake,
@@ -222,7 +223,7 @@ class _Planner:
         return self._with_hold(self._step(Action.SPARE), replacing=False)
 
     def _resume(self) -> Step:
-        step = without_hold(self._step(Action.SPARE))
+        step = with_rescale_kept(without_hold(self._step(Action.SPARE)))
         step = without_keep_awake(step, ended_keep_awakes(self.workload, self.override.now))
         if not step.writes and self._owner is None and not self.named:
             return self._decline(_NO_SCALER)
