@@ -5,6 +5,9 @@ from pathlib import Path
 
 import pytest
 
+from tidescale.sandbox import SandboxError
+from tidescale.sandbox.environment import OWN_PULUMI, make_directories
+
 PROGRAM = """
 import pathlib
 import pulumi
@@ -80,6 +83,22 @@ def test_neither_the_home_folder_nor_the_backend_that_a_project_names_is_touched
     assert list(sandbox.directory.glob("pulumi-state/**/own-backend/trial.json"))
     assert not list(backend.iterdir())
     assert sorted(path.name for path in home.rglob("*")) == [".kube", "config", "kuberc"]
+
+
+def test_a_pulumi_of_ones_own_takes_the_place_of_all_of_the_sandboxs(tmp_path, monkeypatch):
+    for file in ("ours/kubectl", "ours/pulumi", "ours/pulumi-old", "mine/pulumi", "mine/pulumi-new", "sandbox/a"):
+        (tmp_path / file).parent.mkdir(exist_ok=True)
+        (tmp_path / file).touch()
+    monkeypatch.setenv("HOME", str(tmp_path))
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
+    monkeypatch.setenv(OWN_PULUMI, "~/mine/")
+    make_directories(tmp_path / "sandbox", tmp_path / "ours")
+    found = {link.readlink().relative_to(tmp_path).as_posix() for link in (tmp_path / "sandbox/bin").iterdir()}
+    assert found == {"ours/kubectl", "mine/pulumi", "mine/pulumi-new"}
+
+    monkeypatch.setenv(OWN_PULUMI, "~/mine/pulumi")
+    with pytest.raises(SandboxError, match="not a folder with the program `pulumi`"):
+        make_directories(tmp_path, tmp_path / "ours")
 
 
 @pytest.mark.plugin

@@ -33,9 +33,9 @@ _SHORT = {
 }
 # The global flags and those of `refresh`.
 _WITH_VALUE = frozenset(
-    """client color config config-file cwd event-log exclude exec-agent exec-kind import-pending-creates
-    memprofilerate message otel-traces output override-env parallel profiling stack target tracing tracing-header
-    verbose""".split()  # noqa: SIM905
+    """client coherence-window color config config-file cwd event-log exclude exec-agent exec-kind
+    import-pending-creates memprofilerate message otel-traces output override-env parallel profiling stack target
+    tracing tracing-header verbose""".split()  # noqa: SIM905
 )
 _SWITCHES = frozenset(
     """clear-pending-creates config-path copilot debug diff disable-integrity-checking emoji exclude-dependents

@@ -6,8 +6,12 @@ from collections.abc import Mapping
 from fnmatch import fnmatchcase
 from pathlib import Path
 
+from tidescale.sandbox.api import SandboxError
 from tidescale.sandbox.credentials import LOOPBACK
 from tidescale.sandbox.programs import plugin_directory
+
+OWN_PULUMI = "TIDESCALE_SANDBOX_PULUMI"
+"""Names the folder of a Pulumi installation, to be used in place of the sandbox's."""
 
 _LEADS_ELSEWHERE = (
     "PULUMI_*",
@@ -27,10 +31,22 @@ def make_directories(directory: Path, programs: Path) -> None:
     """Make the folders that `variables` names."""
     for name in ("bin", "pulumi-home", "pulumi-state"):
         (directory / name).mkdir()
-    for program in (programs / "kubectl", *programs.glob("pulumi*")):
+    for program in (programs / "kubectl", *(_own_pulumi() or programs).glob("pulumi*")):
         (directory / "bin" / program.name).symlink_to(program)
     plugin_directory().mkdir(parents=True, exist_ok=True)
     (directory / "pulumi-home" / "plugins").symlink_to(plugin_directory())
+
+
+def _own_pulumi() -> Path | None:
+    if not (named := os.environ.get(OWN_PULUMI)):
+        return None
+    folder = Path(os.path.expanduser(named)).absolute()
+    if not os.path.isfile(folder / "pulumi"):
+        raise SandboxError(
+            f"{OWN_PULUMI} is {named!r}, which is not a folder with the program `pulumi`. "
+            "Name one such as ~/.pulumi/bin, or unset the variable."
+        )
+    return folder
 
 
 def variables(inherited: Mapping[str, str], directory: Path, kubeconfig: Path) -> dict[str, str]:
