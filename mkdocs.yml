@@ -99,6 +99,7 @@ nav:
       - Moving and upgrading:
           - reference/import.md
           - reference/stored-formats.md
+          - reference/versions.md
   - Explanation:
       - explanation/how-it-works.md
       - explanation/glossary.md

@@ -1,8 +1,10 @@
+import os
 import signal
 
 import pytest
 
 from tidescale.sandbox import Sandbox
+from tidescale.sandbox.environment import OWN_PULUMI
 
 pytest.register_assert_rewrite("tests.harness")
 
@@ -17,6 +19,12 @@ pytest_plugins = ["tests.harness.quick"]
 for number, usual in ((signal.SIGINT, signal.default_int_handler), (signal.SIGHUP, lambda *_: None)):
     if signal.getsignal(number) is signal.SIG_IGN:
         signal.signal(number, usual)
+
+
+def pytest_collection_modifyitems(config, items):
+    if not os.environ.get(OWN_PULUMI):
+        config.hook.pytest_deselected(items=[item for item in items if item.get_closest_marker("newest")])
+        items[:] = [item for item in items if not item.get_closest_marker("newest")]
 
 
 @pytest.fixture(scope="session")

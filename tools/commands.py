@@ -4,11 +4,13 @@ import argparse
 import os
 import subprocess
 import sys
+from collections.abc import Sequence
 from typing import NoReturn
 
 from tools.virtualenv import PYTHON, ROOT, VENV, set_up
 
 _CHECKS = (["ruff", "check"], ["ruff", "format", "--check"], ["mypy"], ["lint-imports"])
+_INTEROP_PARTS = ("controllers", "lowest", "newest")
 _LEFT_OUT = {
     "plugin": (
         "NOT RUN: the tests marked `plugin`, which need the pulumi-kubernetes provider plugin.\n"
@@ -32,9 +34,15 @@ def main() -> int:
         allow_abbrev=False,
     )
     test.add_argument("--quick", action="store_true")
-    commands.add_parser(
-        "interop", help="build real controllers and test against them; further arguments go to pytest", add_help=False
+    interop = commands.add_parser(
+        "interop",
+        help="test beside real controllers, and on the lowest and the newest versions; --controllers, --lowest and "
+        "--newest choose among these, and further arguments go to pytest",
+        add_help=False,
+        allow_abbrev=False,
     )
+    for part in _INTEROP_PARTS:
+        interop.add_argument(f"--{part}", action="append_const", const=part, dest="parts")
     plugin = commands.add_parser("plugin", help="download or build the pulumi-kubernetes provider plugin")
     plugin.add_argument("--build", action="store_true", help="build it with Go, without trying the download")
     args, rest = parser.parse_known_args()
@@ -54,7 +62,8 @@ def main() -> int:
         if args.command == "plugin":
             return 0 if _get_plugin(["build"] if args.build else ["download", "build"]) else 1
         if args.command == "interop":
-            return _interop(rest)
+            # Arguments alone, such as a file or `-k flux`, choose among the controllers' tests.
+            return _interop(args.parts or (["controllers"] if rest else _INTEROP_PARTS), rest)
         return _quick_test(rest) if args.quick else _test(rest)
     except KeyboardInterrupt:
         return 130
@@ -66,7 +75,7 @@ def _become(*command: str) -> NoReturn:
 
 
 def _test(pytest_args: list[str]) -> int:
-    have = {"plugin": _get_plugin(["build", "download"]), "haproxy": _get_haproxy()}
+    have = {"plugin": _get_plugin(["download", "build"]), "haproxy": _get_haproxy()}
     missing = [marker for marker, found in have.items() if not found]
     selection = ["-m", " and ".join(f"not {marker}" for marker in missing)] if missing else []
     # Three workers keep two cores busy, as many tests wait for a server.
@@ -98,11 +107,22 @@ def _conclude(failed: list[str]) -> int:
     return 1 if failed else 0
 
 
-def _interop(pytest_args: list[str]) -> int:
-    if subprocess.call([PYTHON, "-m", "tools.controllers"]) or not _get_plugin(["build", "download"]):
+def _interop(parts: Sequence[str], pytest_args: list[str]) -> int:
+    if "controllers" in parts and subprocess.call([PYTHON, "-m", "tools.controllers"]):
         return 1
-    # As a default and not as an argument, so that naming one file or test runs only that.
-    _become(str(VENV / "bin" / "pytest"), "-o", "testpaths=tests/interop", *pytest_args)
+    if not _get_plugin(["download", "build"]):
+        return 1
+    commands = {part: [*_interop_command(part), *pytest_args] for part in parts}
+    if len(commands) == 1:
+        _become(*commands[parts[0]])
+    return _conclude([f"./dev interop --{part}" for part, command in commands.items() if subprocess.call(command)])
+
+
+def _interop_command(part: str) -> list[str]:
+    if part == "controllers":
+        # As a default and not as an argument, so that naming one file or test runs only that.
+        return [str(VENV / "bin" / "pytest"), "-o", "testpaths=tests/interop"]
+    return [str(PYTHON), "-m", "tools.versions", part, "no-download" if _in_ci() else "download"]
 
 
 def _get_plugin(ways: list[str]) -> bool:

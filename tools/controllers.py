@@ -12,10 +12,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from tidescale.sandbox import SandboxError, programs
-from tools.go import GoModule
-
-# It builds sooner, and the tests give a controller little to do.
-_UNOPTIMISED = "-gcflags=all=-N -l -dwarf=false"
+from tools.go import UNOPTIMISED, GoModule
 
 
 @dataclass(frozen=True)
@@ -58,7 +55,7 @@ class Controller:
         source = module.dependency_folder(self.dependency)
         for path, file in self.crd_files.items():
             shutil.copyfile(source / path, file)
-        module.build(self.dependency + self.command, self.file, _UNOPTIMISED)
+        module.build(self.dependency + self.command, self.file, UNOPTIMISED)
 
 
 FLUX = Controller(

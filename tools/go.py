@@ -10,6 +10,8 @@ from tidescale.sandbox import programs
 _PINS = {"go": "1.26.3", "go-nocgo": "1.26.3"}
 # The same for every module, so that they share Go's build cache.
 _BUILD_FLAGS = ("-mod=readonly", "-buildvcs=false", "-trimpath", "-ldflags=-s -w")
+UNOPTIMISED = "-gcflags=all=-N -l -dwarf=false"
+"""It builds sooner, and the tests give a program little to do."""
 
 
 class GoModule:
@@ -34,6 +36,9 @@ class GoModule:
         """Where Go keeps the files of a module that this one requires."""
         self._run("mod", "download", module)
         return Path(self._run("list", "-m", "-f", "{{.Dir}}", module).strip())
+
+    def version_of(self, module: str) -> str:
+        return self._run("list", "-m", "-f", "{{.Version}}", module).strip()
 
     def _run(self, *arguments: str) -> str:
         return subprocess.check_output([self._go, *arguments], env=self._environment, cwd=self._folder, text=True)

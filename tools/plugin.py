@@ -17,7 +17,19 @@ _MODULE = Path(__file__).with_name("kubernetes-plugin")
 
 
 def main(ways: Sequence[str]) -> int:
-    plugin = programs.plugin_directory() / f"resource-kubernetes-v{VERSION}" / "pulumi-resource-kubernetes"
+    if not get(ways):
+        return 1
+    print(f"The pulumi-kubernetes plugin {VERSION} is in {program().parent}")
+    return 0
+
+
+def program(version: str = VERSION) -> Path:
+    return programs.plugin_directory() / f"resource-kubernetes-v{version}" / "pulumi-resource-kubernetes"
+
+
+def get(ways: Sequence[str], version: str = VERSION) -> bool:
+    """Whether it is cached in the end. Only `VERSION` can be built."""
+    plugin = program(version)
     # Pulumi's mark of a download that did not finish.
     partial = Path(f"{plugin.parent}.partial")
     with programs.exclusively(programs.cache_directory() / "plugin.lock"):
@@ -26,21 +38,18 @@ def main(ways: Sequence[str]) -> int:
                 break
             try:
                 if way == "download":
-                    _download()
+                    _download(version)
                 else:
                     _build(plugin)
                     partial.unlink(missing_ok=True)
             except (SandboxError, OSError, subprocess.SubprocessError) as error:
                 print(f"The plugin's {way} failed: {error}", file=sys.stderr)
-    if not plugin.exists() or partial.exists():
-        return 1
-    print(f"The pulumi-kubernetes plugin {VERSION} is in {plugin.parent}")
-    return 0
+    return plugin.exists() and not partial.exists()
 
 
-def _download() -> None:
+def _download(version: str) -> None:
     own = {"PULUMI_HOME": str(programs.plugin_directory().parent), "PULUMI_SKIP_UPDATE_CHECK": "true"}
-    command = [str(programs.install() / "pulumi"), "plugin", "install", "resource", "kubernetes", VERSION]
+    command = [str(programs.install() / "pulumi"), "plugin", "install", "resource", "kubernetes", version]
     subprocess.run(command, env=os.environ | own, cwd=programs.cache_directory(), check=True, timeout=900)
 
 

@@ -40,8 +40,7 @@ _WITHOUT_BEARING = {
 def install(python: Path, arguments: Sequence[str], cwd: Path) -> bool:
     """Returns False where pip has to do it instead."""
     try:
-        programs = _bootstrap()
-        settings = translate(subprocess.check_output([programs / "python", "-m", "pip", "config", "list"], text=True))
+        programs, settings = bootstrap()
         if settings is None:
             return False
         options = ["--quiet", "--system-certs", "--python", str(python)]
@@ -49,6 +48,13 @@ def install(python: Path, arguments: Sequence[str], cwd: Path) -> bool:
         return subprocess.call(command, cwd=cwd, env=os.environ | settings) == 0
     except (OSError, subprocess.CalledProcessError):
         return False
+
+
+def bootstrap() -> tuple[Path, Mapping[str, str] | None]:
+    """The folder that has uv, and its variables as `translate` gives them."""
+    programs = _cached()
+    pip_config = subprocess.check_output([programs / "python", "-m", "pip", "config", "list"], text=True)
+    return programs, translate(pip_config)
 
 
 def translate(pip_config: str) -> Mapping[str, str] | None:
@@ -68,7 +74,7 @@ def translate(pip_config: str) -> Mapping[str, str] | None:
     return variables
 
 
-def _bootstrap() -> Path:
+def _cached() -> Path:
     """The programs of a cached environment that holds pip and uv."""
     cache = Path(os.environ.get("XDG_CACHE_HOME", ""))
     identity = hashlib.sha256(repr((_UV, sys.base_prefix, sys.version)).encode()).hexdigest()[:12]

@@ -7,6 +7,7 @@ import shutil
 import subprocess
 import sys
 import venv
+from collections.abc import Sequence
 from pathlib import Path
 
 from tools import uv
@@ -62,12 +63,15 @@ def _require_ensurepip() -> None:
 
 
 def _install(extra: str) -> bool:
-    requirement = f".[{extra}]"
     # Compiling everything takes several times as long as compiling what the demo imports, when it does.
-    compiled = ["--compile-bytecode"] if extra == "dev" else []
+    return install(PYTHON, ["--editable", f".[{extra}]"], compiled=extra == "dev")
+
+
+def install(python: Path, arguments: Sequence[str], *, compiled: bool) -> bool:
+    """`arguments` are for `pip install`."""
     # Pulumi runs pip to learn which plugins a program needs.
-    if uv.install(PYTHON, [*compiled, "pip", "--editable", requirement], cwd=ROOT):
+    if uv.install(python, [*(["--compile-bytecode"] if compiled else []), "pip", *arguments], cwd=ROOT):
         return True
     print("Installing with pip, which is slower than uv.", file=sys.stderr, flush=True)
-    steps = (["ensurepip", "--default-pip"], ["pip", "install", "--editable", requirement])
-    return all(subprocess.call([PYTHON, "-m", *step], cwd=ROOT, stdout=subprocess.DEVNULL) == 0 for step in steps)
+    steps = (["ensurepip", "--default-pip"], ["pip", "install", *arguments])
+    return all(subprocess.call([python, "-m", *step], cwd=ROOT, stdout=subprocess.DEVNULL) == 0 for step in steps)

@@ -29,6 +29,7 @@ def pods_ever_made(namespace):
     return [event["message"] for event in events if event["reason"] in ("SuccessfulCreate", "Scheduled")]
 
 
+@pytest.mark.versions
 def test_a_deployment_is_born_asleep_and_its_declared_count_is_its_original(stack, namespace):
     def web(replicas, image):
         declare(stack, f'ScaledDeployment("web", schedule=OFFICE, **of("web", {replicas}, {image!r}))')
@@ -67,6 +68,7 @@ def test_a_deployment_is_born_asleep_and_its_declared_count_is_its_original(stac
     assert [event for event in stack.writes() if event.code == 409 and event.user_agent != "tidescale"] == []
 
 
+@pytest.mark.versions
 def test_a_replacement_keeps_its_original_and_an_edit_under_a_hold_waits_for_its_end(stack, namespace):
     program = """
 spec = of("web", {})["spec"]

@@ -28,6 +28,7 @@ def scaled(requests):
 
 
 @pytest.mark.plugin
+@pytest.mark.versions
 def test_declared_workloads_wake_and_sleep_in_their_order(stack, namespace, new_namespace, capsys, monkeypatch):
     """With one call at a time, Pulumi presents them as `depends_on` has them, which suits neither direction."""
     data = new_namespace()

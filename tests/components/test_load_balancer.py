@@ -52,6 +52,7 @@ def stored(stack):
     return next(one["outputs"]["status"] for one in stack.resources() if "status" in one["outputs"])
 
 
+@pytest.mark.versions
 def test_its_objects_and_its_address_hold_across_a_night_at_zero(stack, namespace):
     listeners = """[
         Listener(port=443, backend=backend(20), backend_port=8080, health_path="/healthz?a=%20b", tls_secret="shop"),

@@ -2,6 +2,8 @@
 
 import json
 
+import pytest
+
 from tests.harness.namespace import eventually, manifest
 from tests.harness.stack import MORNING, NEXT_MORNING, NEXT_NIGHT, NIGHT, NOON
 
@@ -132,6 +134,7 @@ def test_outputs_tell_what_is_due_and_a_refresh_keeps_them_fresh(stack, namespac
     assert stack.resources()[0]["outputs"]["last_applied"] == NEXT_NIGHT
 
 
+@pytest.mark.versions
 def test_a_schedule_comes_from_config_and_any_input_may_be_an_output(stack, namespace):
     namespace.add("web", 3, labels={"tier": "web"})
     namespace.add("db", 3, labels={"tier": "db"})

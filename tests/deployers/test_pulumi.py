@@ -62,6 +62,7 @@ def test_charts_groups_and_releases_deploy_at_night_and_wake_to_the_last_count(s
 
 
 @pytest.mark.parametrize("whole_stack", [False, True])
+@pytest.mark.versions
 def test_with_ignore_scaling_a_deploy_moves_neither_a_count_nor_a_floor(stack, namespace, whole_stack):
     def version(image):
         opts = None if whole_stack else "IGNORING"

@@ -13,18 +13,26 @@ _ADVICE = (
 
 def pytest_addoption(parser):
     parser.addoption("--quick", action="store_true", help="run only the tests that need no server")
+    parser.addoption(
+        "--few-cases", action="store_true", help="draw fewer cases in slow property tests, as --quick does"
+    )
 
 
 def pytest_configure(config):
-    _options["quick"] = config.getoption("quick")
+    _options["few"] = config.getoption("quick") or config.getoption("few_cases")
+    config.addinivalue_line("markers", "quick: needs no server; given to each such test when it is collected")
 
 
 def examples(full):
     """How many cases a slow property test draws."""
-    return full // 5 if _options.get("quick") else full
+    return full // 5 if _options.get("few") else full
 
 
+@pytest.hookimpl(tryfirst=True)  # before `-m` selects
 def pytest_collection_modifyitems(config, items):
+    for item in items:
+        if not _needs_server(item):
+            item.add_marker("quick")
     if config.getoption("quick"):
         config.hook.pytest_deselected(items=[item for item in items if _needs_server(item)])
         items[:] = [item for item in items if not _needs_server(item)]

@@ -75,6 +75,7 @@ def pod(sandbox, stack, namespace, tmp_path):
     home.remove()
 
 
+@pytest.mark.versions
 def test_the_cron_job_sees_a_night_through_under_its_role(pod, sandbox, stack, namespace):
     locks = stack.folder / "state/.pulumi/locks/organization/shop/test"
     locks.mkdir(parents=True, exist_ok=True)

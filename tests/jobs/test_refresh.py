@@ -86,6 +86,7 @@ def test_a_run_on_a_stack_without_scalers_says_so(stack):
     assert (done.returncode, "warning: the stack has no scalers" in done.stderr) == (0, True), done.stderr
 
 
+@pytest.mark.versions
 def test_the_lock_of_a_pulumi_that_died_is_removed_unless_another_is_beside_it(stack, namespace):
     namespace.add("web", 3)
     stack.up()

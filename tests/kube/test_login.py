@@ -56,6 +56,7 @@ def test_files_are_found_beside_the_kubeconfig_which_is_never_rewritten(sandbox,
     assert "tokenFile: token" in (tmp_path / "config").read_text()
 
 
+@pytest.mark.versions
 def test_a_login_command_is_asked_again_when_its_token_is_refused(sandbox, connect, account, tmp_path):
     connect(plugin(tmp_path, {"token": "revoked"}, {"token": account[1]}))
     assert len(sandbox.audit(account[0])) == 1
@@ -99,6 +100,7 @@ def test_a_context_that_impersonates_has_only_that_users_rights(sandbox, connect
     assert connect({**admin, "as": "nobody"}).identity.uid is None
 
 
+@pytest.mark.versions
 def test_the_in_cluster_account_is_used_when_asked_for_or_alone(sandbox, account, tmp_path, monkeypatch):
     (tmp_path / "token").write_text(account[1])
     monkeypatch.setattr("kubernetes.config.incluster_config.SERVICE_TOKEN_FILENAME", str(tmp_path / "token"))
@@ -113,6 +115,7 @@ def test_the_in_cluster_account_is_used_when_asked_for_or_alone(sandbox, account
         Cluster(Connection(context="prod"))
 
 
+@pytest.mark.versions
 def test_a_proxy_is_taken_from_the_kubeconfig_or_else_the_environment(sandbox, connect, monkeypatch):
     admin = entries(sandbox.kubeconfig)[1]
     for name in [name for name in os.environ if name.lower().endswith("_proxy")]:
@@ -127,8 +130,26 @@ def test_a_proxy_is_taken_from_the_kubeconfig_or_else_the_environment(sandbox, c
             ("cluster.invalid:6443", None),
             (urlsplit(sandbox.server).netloc, f"Basic {b64encode(b'me:p@ss').decode()}"),
         ]
-    monkeypatch.setenv("NO_PROXY", "10.0.0.0/8,.corp.invalid")
-    assert [choose_proxy(f"https://{host}") is None for host in ("10.1.2.3", "a.corp.invalid", "11.0.0.1")] == [1, 1, 0]
+
+
+@pytest.mark.parametrize(
+    ("no_proxy", "host", "direct"),
+    [
+        ("10.0.0.0/8,.corp.invalid", "10.1.2.3", True),
+        ("10.0.0.0/8,.corp.invalid", "11.0.0.1", False),
+        ("10.0.0.0/8, .Corp.invalid", "a.corp.invalid:6443", True),
+        ("corp.invalid", "notcorp.invalid", False),
+        ("corp.invalid:6443", "corp.invalid:6443", True),
+        ("corp.invalid:6443", "corp.invalid:443", False),
+        ("fd00::/8", "[fd00::1]:6443", True),
+        ("other.invalid,*", "corp.invalid", True),
+        ("", "corp.invalid", False),
+    ],
+)
+def test_no_proxy_takes_names_ports_and_address_ranges(monkeypatch, no_proxy, host, direct):
+    monkeypatch.setenv("https_proxy", "http://proxy.invalid")
+    monkeypatch.setenv("no_proxy", no_proxy)
+    assert (choose_proxy(f"https://{host}") is None) == direct
 
 
 def test_a_token_may_come_from_the_gcp_auth_provider(sandbox, connect, account):

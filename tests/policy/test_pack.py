@@ -100,6 +100,7 @@ def reports(output):
 
 
 @pytest.mark.plugin
+@pytest.mark.versions
 def test_each_policy_stops_its_mistake_with_no_cluster_in_reach(stack):
     stack.program(f"FAILING = True\n{TWINS}")
     output = preview_without_a_cluster(stack, *PACK, config=CONFIG, fails=True)
@@ -139,6 +140,7 @@ def test_each_policy_stops_its_mistake_with_no_cluster_in_reach(stack):
 
 
 @pytest.mark.plugin
+@pytest.mark.versions
 def test_the_near_twins_pass_and_what_is_unknown_is_one_notice_that_never_blocks(stack):
     stack.program(f"FAILING = False\n{TWINS}")
     output = preview_without_a_cluster(stack, *PACK, config=CONFIG)

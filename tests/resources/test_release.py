@@ -52,6 +52,7 @@ def test_dropping_a_target_removing_a_label_and_excluding_a_namespace_each_relea
 
 
 @pytest.mark.parametrize("aliased", [True, False])
+@pytest.mark.versions
 def test_a_rename_changes_no_count(stack, namespace, aliased):
     namespace.add("web", 3)
     stack.up(at=NIGHT)
@@ -69,6 +70,7 @@ def test_a_rename_changes_no_count(stack, namespace, aliased):
     assert namespace.counts() == {"web": 3}
 
 
+@pytest.mark.versions
 def test_a_replacement_changes_no_count(stack, namespace):
     namespace.add("web", 3)
     stack.up(at=NIGHT)

@@ -43,6 +43,7 @@ def restore(request, stack, new_namespace):
     return of
 
 
+@pytest.mark.versions
 def test_a_stack_of_each_format_refreshes_updates_without_a_change_and_releases(stack, restore):
     namespace = restore()
 

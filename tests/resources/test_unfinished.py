@@ -54,6 +54,7 @@ def is_released(namespace):
     return (namespace.counts(), namespace.marks("web")) == ({"db": 1, "web": 2}, {})
 
 
+@pytest.mark.versions
 def test_the_job_wakes_what_a_cancelled_first_up_put_to_sleep(stack, namespace):
     stack.program(scaler("a", namespace))
     cancel_an_evening_up(stack, namespace)

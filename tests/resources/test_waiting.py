@@ -22,6 +22,7 @@ ScheduledScaler("healthy", schedule=OFFICE, targets=[Target(namespace=NS, name=L
 
 
 @pytest.mark.parametrize("command", ["refresh", "up"])
+@pytest.mark.versions
 def test_more_waiting_scalers_than_pulumi_runs_at_once_hold_up_no_other(stack, namespace, command):
     names = [f"{name}-{n}" for name in ("db", "web") for n in range(BROKEN)]
     for name in (*names, "next-0", "next-1", "healthy"):

@@ -137,6 +137,7 @@ def test_ambient_credentials_are_never_stored(stack, namespace, sandbox):
 
 
 @pytest.mark.plugin
+@pytest.mark.versions
 def test_a_providers_kubeconfig_is_stored_as_a_secret_and_can_be_overridden(stack, twins):
     source = twins.file("there")
     stack.program(f"""

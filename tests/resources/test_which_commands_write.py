@@ -48,6 +48,7 @@ def test_up_writes_once_although_the_program_is_unchanged(stack, namespace, awak
     assert namespace.counts() == {"web": 0}
 
 
+@pytest.mark.versions
 def test_refresh_writes_after_its_preview_step_and_says_what_it_did(stack, namespace, awake):
     result = stack.run("refresh", "--yes", at=NIGHT)
     preview, real = result.output.split("Refreshing (test)")
@@ -60,6 +61,7 @@ def test_refresh_writes_after_its_preview_step_and_says_what_it_did(stack, names
     assert namespace.counts() == {"web": 3}
 
 
+@pytest.mark.versions
 def test_the_automation_api_refreshes_but_its_previews_do_not(stack, namespace, awake, monkeypatch):
     for name in [name for name in os.environ if name.startswith(("PULUMI_", "KUBE", "TIDESCALE_"))]:
         monkeypatch.delenv(name)
@@ -73,6 +75,7 @@ def test_the_automation_api_refreshes_but_its_previews_do_not(stack, namespace, 
 
 
 @pytest.mark.parametrize(("answer", "writes", "count"), [("yes", SCALED, 0), ("no", [], 3)])
+@pytest.mark.versions
 def test_an_interactive_refresh_writes_only_once_confirmed(stack, namespace, awake, answer, writes, count):
     with stack.on_terminal("refresh", at=NIGHT) as terminal:
         terminal.expect_exact(PROMPT)
@@ -102,6 +105,7 @@ def test_declined_prompts_leave_nothing_that_makes_a_later_preview_write(stack, 
     assert awake() == []
 
 
+@pytest.mark.versions
 def test_no_preview_writes_even_when_told_to_apply(stack, namespace, awake):
     naming = [
         ["preview"],
@@ -121,6 +125,7 @@ def test_no_preview_writes_even_when_told_to_apply(stack, namespace, awake):
     assert awake() == []
 
 
+@pytest.mark.versions
 def test_the_refresh_step_of_up_does_not_apply_the_old_schedule(stack, namespace, awake):
     stack.program(
         'ScheduledScaler("staging", schedule=by_day("original", 2), targets=[Target(namespace=NS, name="*")])'
@@ -131,6 +136,7 @@ def test_the_refresh_step_of_up_does_not_apply_the_old_schedule(stack, namespace
     assert namespace.counts() == {"web": 2}
 
 
+@pytest.mark.versions
 def test_destroy_only_releases_and_its_refresh_step_writes_nothing(stack, namespace, awake):
     generation = namespace.get("web")["metadata"]["generation"]
     stack.run("destroy", "--yes", "--refresh", at=NIGHT)

@@ -7,7 +7,7 @@ from unittest import mock
 
 import pytest
 
-from tools import commands, controllers, haproxy, uv, virtualenv
+from tools import commands, controllers, haproxy, plugin, uv, versions, virtualenv
 
 
 @pytest.fixture
@@ -70,7 +70,7 @@ def test_a_setting_that_uv_would_miss_leaves_the_work_to_pip():
     assert uv.translate("global.no-index='true'") is None
 
 
-@pytest.mark.parametrize(("ci", "ways", "status"), [("", ["build", "download"], 0), ("true", ["build"], 1)])
+@pytest.mark.parametrize(("ci", "ways", "status"), [("", ["download", "build"], 0), ("true", ["build"], 1)])
 def test_without_the_plugin_the_rest_runs_and_only_ci_fails(monkeypatch, capsys, ci, ways, status):
     ran = []
     monkeypatch.setenv("CI", ci)
@@ -128,7 +128,7 @@ def test_quick_runs_every_check_and_the_tests_and_gets_neither_the_plugin_nor_ha
 
 
 def test_interop_gets_the_controllers_and_the_plugin_and_then_runs_its_own_folder(dev):
-    tools = [["python", "-m", "tools.controllers"], ["python", "-m", "tools.plugin", "build", "download"]]
+    tools = [["python", "-m", "tools.controllers"], ["python", "-m", "tools.plugin", "download", "build"]]
     assert dev("interop", "-x") == (0, [*tools, ["pytest", "-o", "testpaths=tests/interop", "-x"]])
 
 
@@ -136,6 +136,27 @@ def test_interop_gets_the_controllers_and_the_plugin_and_then_runs_its_own_folde
 def test_interop_fails_before_any_test_if_a_build_fails(dev, tool):
     status, ran = dev("interop", failing=[tool])
     assert (status, ran[-1][2]) == (1, tool)
+
+
+def test_interop_alone_runs_every_part_even_after_one_has_failed(dev, capsys):
+    status, ran = dev("interop", failing=["lowest"])
+    parts = [["python", "-m", "tools.versions", part, "download"] for part in ("lowest", "newest")]
+    assert (status, ran[2:]) == (1, [["pytest", "-o", "testpaths=tests/interop"], *parts])
+    assert "Failed: ./dev interop --lowest\n" in capsys.readouterr().err
+
+
+def test_a_part_of_interop_builds_no_controller_and_in_ci_downloads_no_plugin(dev):
+    os.environ["CI"] = "true"
+    part = ["python", "-m", "tools.versions", "newest", "no-download", "--co", "-m", ""]
+    assert dev("interop", "--co", "--newest", "-m", "") == (0, [["python", "-m", "tools.plugin", "build"], part])
+
+
+def test_every_lower_bound_is_pinned_and_few_dependencies_lack_one():
+    pins = versions.lower_bounds()
+    assert {"pulumi", "pulumi-policy", "ruamel.yaml", "urllib3"} <= {pin.partition("==")[0] for pin in pins}
+    unbounded = [one for one in versions.users_requirements() if ">=" not in one]
+    assert unbounded == ["pydantic-core", "tzdata", "grpcio", "protobuf"]
+    assert len(pins) + len(unbounded) == len(versions.users_requirements())
 
 
 @pytest.fixture
@@ -190,6 +211,36 @@ def script(path, text):
     path.write_text(f"#!/bin/sh\n{text}\n")
     path.chmod(0o755)
     return path
+
+
+@pytest.fixture
+def plugin_ways(bare_machine, monkeypatch):
+    """Stand-ins for Pulumi, whose download works unless the file `offline` is beside it, and for the build."""
+    download = 'd=$PULUMI_HOME/plugins/$3-$4-v$5; /bin/mkdir -p "$d"; echo downloaded > "$d/pulumi-$3-$4"'
+    script(bare_machine / "pulumi", f'test -e "{bare_machine}/offline" && exit 1; {download}')
+    monkeypatch.setattr(plugin.programs, "install", lambda: bare_machine)
+    monkeypatch.setattr(plugin, "_build", lambda program: script(program, "built"))
+    return bare_machine / "offline"
+
+
+@pytest.mark.parametrize(("offline", "origin"), [(False, "downloaded"), (True, "built")])
+def test_the_plugin_is_built_only_if_its_download_fails(plugin_ways, offline, origin):
+    if offline:
+        plugin_ways.touch()
+    assert plugin.main(["download", "build"]) == 0
+    assert plugin.program().read_text().split()[-1] == origin
+
+
+def test_the_built_plugin_stands_in_for_another_only_until_that_is_downloaded(plugin_ways, tmp_path, capsys):
+    plugin_ways.touch()
+    plugin.main(["build"])
+    on_path = tmp_path / "bin" / "pulumi-resource-kubernetes"
+    versions._provide_plugin(tmp_path, "4.99.0", ["download"])
+    assert (on_path.resolve(), "STAND-IN" in capsys.readouterr().out) == (plugin.program(), True)
+    plugin_ways.unlink()
+    versions._provide_plugin(tmp_path, "4.99.0", ["download"])
+    assert (on_path.exists(), "STAND-IN" in capsys.readouterr().out) == (False, False)
+    assert plugin.program("4.99.0").read_text() == "downloaded\n"
 
 
 def test_the_haproxy_on_the_path_comes_before_the_cached_one(bare_machine, tmp_path):

@@ -16,7 +16,9 @@ from tidescale.scalers_file.schema import schema_text
 SCHEMA = json.loads(schema_text())
 VALIDATOR = Draft7Validator(SCHEMA)
 # As an editor reads it: YAML 1.2, in which a date is text.
-EVERYTHING = json.loads(json.dumps(YAML(typ="safe").load(Path(__file__).with_name("everything.yaml")), default=str))
+EVERYTHING = json.loads(
+    json.dumps(YAML(typ="safe", pure=True).load(Path(__file__).with_name("everything.yaml")), default=str)
+)
 SMALL = {
     "scalers": [
         {

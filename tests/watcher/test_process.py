@@ -122,6 +122,7 @@ def test_under_its_role_it_follows_events_holds_a_restart_of_the_api_server_and_
         assert namespace.marks("web")["original"] == "3"
 
 
+@pytest.mark.versions
 def test_it_waits_for_a_lock_and_a_stop_in_mid_refresh_leaves_nothing_behind(stack, namespace):
     namespace.add("db", 1)
     namespace.add("web", 2)
