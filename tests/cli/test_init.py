@@ -42,6 +42,13 @@ def test_a_namespace_stays_text_for_every_yaml_reader(name):
     )
 
 
+def test_it_does_not_suggest_making_the_environment_that_it_runs_in(capsys, monkeypatch):
+    monkeypatch.setattr(sys, "prefix", os.path.abspath(".venv"))
+    assert main(["init", ".", *USUAL]) == 0
+
+    assert commands_in(capsys.readouterr().out)[0] == "tidescale timeline scalers.yaml"
+
+
 def test_the_file_points_an_editor_to_the_schema_beside_it():
     assert main(["init", ".", *USUAL]) == 0
 

@@ -122,6 +122,13 @@ def test_the_labels_tell_the_rule_and_a_new_rule_at_the_same_count_needs_no_writ
     assert why(person, namespace, published.flag)["next_change"] == "2027-01-04T19:00:00Z"
 
 
+@pytest.mark.parametrize("kind", ["*", "deploy"])
+def test_a_target_is_recognised_however_its_kind_is_spelt(asleep, published, person, kind):
+    published.publish("staging", everything_in(asleep, kind=kind))
+    row = why(person, asleep, published.flag)
+    assert (row["due"], row["notes"]) == (0, [])
+
+
 def test_a_garbled_record_only_warns(asleep, published, person):
     published.overwrite("staging", "{")
     text = person.run(f"why deploy/web -n {asleep.name} {published.flag}")

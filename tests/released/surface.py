@@ -67,7 +67,7 @@ def commands(*words):
         for flag in re.findall(r"(?:^|, )(-[\w-]+)", entry)
     ]
     found = {" ".join(("tidescale", *words)): flags}
-    for name in re.findall(r"^    (\w+)", text.partition("commands:\n")[2].partition("\n\n")[0], re.MULTILINE):
+    for name in re.findall(r"^    (\w[\w-]*)", text.partition("commands:\n")[2].partition("\n\n")[0], re.MULTILINE):
         found |= commands(*words, name)
     return found
 

@@ -3,6 +3,7 @@
 import argparse
 import shlex
 import sys
+from pathlib import Path
 
 from tidescale.cli.options import Once
 from tidescale.cli.terminal import show
@@ -78,6 +79,11 @@ def run(args: argparse.Namespace) -> int:
         folder, namespace=args.namespace, timezone=args.timezone, context=args.context, requirement=requirement.line
     )
     cluster = "kubectl's current context" if args.context is None else f"the context {args.context}"
+    installing = [
+        f"  {shlex.quote(sys.executable)} -m venv .venv",  # the python3 on the PATH may be too old
+        "  . .venv/bin/activate",
+        "  python -m pip install -r requirements.txt",
+    ]
     show(
         [
             *describe(written),
@@ -87,11 +93,8 @@ def run(args: argparse.Namespace) -> int:
             f"The first `pulumi up` ties the stack to the cluster of {cluster}, and its preview names the cluster.",
             "With the Pulumi CLI installed and logged in, run:",
             "",
-            f"  cd {shlex.quote(as_argument(folder))}",
-            # The python3 on the PATH may be too old.
-            f"  {shlex.quote(sys.executable)} -m venv .venv",
-            "  . .venv/bin/activate",
-            "  python -m pip install -r requirements.txt",
+            *([] if folder.samefile(".") else [f"  cd {shlex.quote(as_argument(folder))}"]),
+            *([] if (folder / ".venv").resolve() == Path(sys.prefix).resolve() else installing),
             f"  tidescale timeline {SCALERS}",
             f"  pulumi stack init {args.namespace}",
             "  pulumi up",

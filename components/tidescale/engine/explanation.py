@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta, tzinfo
 
 from tidescale.engine.override_search import Search
+from tidescale.engine.scopes import with_known_kinds
 from tidescale.kube.cluster import Cluster
 from tidescale.kube.errors import MissingRightError
 from tidescale.kube.managed_fields import last_writes
@@ -77,7 +78,8 @@ def explain(
         can_be_woken = wake is not None and wake.rescales and not wake.failure
         deadline, choice = read_deadline(workload, overrides), find_choice(workload, namespace)
         known = workload, overrides, deadline, *_writer(cluster, workload), can_be_woken, choice
-        if spec is None or (scaler := spec.at(now)).target_for(workload, namespace) is None:
+        scaler = with_known_kinds(cluster, spec.at(now))[0] if spec else None
+        if scaler is None or scaler.target_for(workload, namespace) is None:
             return Explanation(*known, spec)
         spared = None if workload.behaviour.is_budget else scaler.why_spared(workload, namespace)
         return Explanation(*known, spec, scaler.schedule_for(workload, namespace), spared)
