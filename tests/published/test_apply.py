@@ -5,6 +5,7 @@ import subprocess
 import sys
 import threading
 from datetime import timedelta
+from unittest.mock import ANY
 
 import pytest
 
@@ -47,6 +48,8 @@ def test_it_sees_a_night_through_and_notes_each_pass_beside_the_record(published
             "result": "succeeded",
             "failures": [],
             "next_change": "2027-01-05T07:30:00Z",
+            "rates": ANY,
+            "uncounted_since": None,
         }
     }
     writes = person.writes()
@@ -96,7 +99,7 @@ def test_a_broken_record_is_refused_and_stops_no_other(published, staging, new_n
     assert f"error: the record {published.name}/staging" in output
     assert said in output
     assert (staging.counts(), other.counts()) == ({"web": 3, "db": 1}, {"api": 0})
-    assert {name for kind, name in person.writes() if kind != "events"} == {"api", "other.status"}
+    assert {name for kind, name in person.writes() if kind != "events"} == {"api", "other.status", "other.ledger"}
     for command in ("status", "timeline", "rbac"):
         assert said in person.run(f"{command} {published.flag}", code=1)
 
