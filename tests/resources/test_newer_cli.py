@@ -24,7 +24,7 @@ ScaledDeployment("web", schedule=OFFICE, metadata={"name": "web", "namespace": N
 
 
 def test_each_flag_of_refresh_is_known_to_take_a_value_or_not(stack):
-    flags = re.findall(r"^ +(?:-\w, )?(--[\w-]+)( \w+ )?", stack.run("refresh", "--help").output, re.M)
+    flags = re.findall(r"^ +(?:-\w, )?(--[\w-]+)( [\w:]+ )?", stack.run("refresh", "--help").output, re.M)
     flags = [(flag, value) for flag, value in flags if flag not in ("--help", "--version")]
     assert ("--preview-only", "") in flags
     lines = {flag: read_command_line([flag, *(["x"] if value else []), "refresh"]) for flag, value in flags}
