@@ -169,8 +169,8 @@ class _Fields(InputModel):
             schedule=_field("schedule", _schedule, self.schedule),
             presets=_field("presets", lambda stored: read_presets(stored, _schedule), self.presets),
             custom_hours=self.custom_hours,
-            grace=parse_duration(self.grace or ScalerSpec.grace),
-            ready_timeout=parse_duration(self.ready_timeout),
+            grace=_duration(self.grace or ScalerSpec.grace),
+            ready_timeout=_duration(self.ready_timeout),
             headless_services=self.headless_services,
             declared=Declared(**dict(self.declared)) if self.declared else None,
             balancer_service=self.balancer_service,
@@ -179,6 +179,9 @@ class _Fields(InputModel):
         )
         former = Former(self.former.targets, self.former.until) if self.former else None
         return Record(spec, self.stack, Identity(**dict(self.cluster)), former, version)
+
+
+_duration = functools.lru_cache(maxsize=64)(parse_duration)
 
 
 def _field(name: str, read: Callable[[Any], _Read], stored: object) -> _Read:

@@ -1,5 +1,6 @@
 """Dates, times of day and instants, as people and ISO 8601 spell them."""
 
+import functools
 import re
 from datetime import UTC, date, datetime, time, timedelta, timezone, tzinfo
 
@@ -46,6 +47,7 @@ def check_year(day: date) -> None:
         raise InputError(f"the year {day.year} is out of range. Use one from {_YEARS[0]} to {_YEARS[-1]}.")
 
 
+@functools.lru_cache(maxsize=64)
 def read_date_time(typed: str) -> date | datetime | None:
     """A date, or a date and time with or without an offset. None if the text does not look like either."""
     text = tidy(typed)

@@ -49,6 +49,7 @@ class Timetable:
             for index, rule in enumerate(rules)
             if rule.ramp and rule.ramp_steps
         }
+        self._decided: tuple[int, tuple[Position, int | None]] | None = None
 
     def due(self, position: Position) -> Replicas:
         if position is None:
@@ -74,6 +75,12 @@ class Timetable:
 
     def decide(self, now: int) -> tuple[Position, int | None]:
         """What decides now, and the first instant within 400 days at which something else is due."""
+        # The scalers that share a schedule all ask about the same second.
+        if (last := self._decided) is None or last[0] != now:
+            self._decided = last = now, self._decide(now)
+        return last[1]
+
+    def _decide(self, now: int) -> tuple[Position, int | None]:
         if self.ramps:
             for horizon in HORIZONS:
                 (_, position), *later = islice(self.changes(now, now + horizon), 2)
