@@ -78,8 +78,8 @@ def _test(pytest_args: list[str]) -> int:
     have = {"plugin": _get_plugin(["download", "build"]), "haproxy": _get_haproxy()}
     missing = [marker for marker, found in have.items() if not found]
     selection = ["-m", " and ".join(f"not {marker}" for marker in missing)] if missing else []
-    # Three workers keep two cores busy, as many tests wait for a server.
-    failed = _check_and_run(["-n", "3", *selection, *pytest_args])
+    # Four workers keep two cores busy, as many tests wait for a server.
+    failed = _check_and_run(["-n", "4", *selection, *pytest_args])
     for marker in missing:
         print("", "!" * 100, _LEFT_OUT[marker], "!" * 100, "", sep="\n", file=sys.stderr)
         if _in_ci():

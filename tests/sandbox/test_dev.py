@@ -77,7 +77,7 @@ def test_without_the_plugin_the_rest_runs_and_only_ci_fails(monkeypatch, capsys,
     monkeypatch.setattr(commands.subprocess, "call", lambda command: ran.append(command) or "tools.plugin" in command)
     assert commands._test(["-q"]) == status
     assert ran[0][3:] == ways
-    assert ran[-1] == ["pytest", "-n", "3", "-m", "not plugin", "-q"]
+    assert ran[-1] == ["pytest", "-n", "4", "-m", "not plugin", "-q"]
     assert "NOT RUN" in capsys.readouterr().err
 
 
@@ -91,7 +91,7 @@ def test_without_haproxy_the_rest_runs_and_only_ci_fails(monkeypatch, capsys, ci
     monkeypatch.setenv("CI", ci)
     monkeypatch.setattr(commands.subprocess, "call", lambda command: ran.append(command) or len(failing & {*command}))
     assert commands._test([]) == status
-    assert ran[-1] == ["pytest", "-n", "3", "-m", selection]
+    assert ran[-1] == ["pytest", "-n", "4", "-m", selection]
     assert "NOT RUN: the tests marked `haproxy`" in capsys.readouterr().err
 
 
