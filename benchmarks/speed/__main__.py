@@ -18,6 +18,8 @@ from benchmarks.speed.watcher import watching
 from tidescale.sandbox import Sandbox
 
 _CHANGE, _QUIET = "all change", "no change"
+_FLOORS = {"apply": {_CHANGE: 1.2, _QUIET: 1.5}, "refresh": {_CHANGE: 1.25, _QUIET: 2.0}}
+"""How many times the floor's time a command may take, beyond its start."""
 _HELM_FLEET = 1_000
 _CORRECTIONS = 5
 _SHORT = 1_000
@@ -56,20 +58,23 @@ def main() -> int:
     parser.add_argument(
         "--idle", type=float, default=600, metavar="SECONDS", help="how long the watcher idles, at the largest size"
     )
+    parser.add_argument("--apply-only", action="store_true", help="time only `tidescale apply` and the floor")
     args = parser.parse_args()
     if args.rounds < 1 or any(size < 1 for size in args.sizes):
         parser.error("--rounds and --sizes must be 1 or more")
     _header("Deployments", "work", "command", "median", "range", "memory", "reads", "writes")
-    goals = [goal for size in args.sizes for goal in _fleet(size, args.rounds, dict(args.peer))]
-    goals += [_helm_fleet(args.rounds), _many_scalers(args.rounds), _many_records(args.rounds), _at(args.rounds)]
-    goals += _idle(max(args.sizes), args.idle) if args.sizes and args.idle else ()
+    goals = [goal for size in args.sizes for goal in _fleet(size, args.rounds, dict(args.peer), args.apply_only)]
+    goals.append(_many_records(args.rounds))
+    if not args.apply_only:
+        goals += [_helm_fleet(args.rounds), _many_scalers(args.rounds), _at(args.rounds)]
+        goals += _idle(max(args.sizes), args.idle) if args.sizes and args.idle else ()
     print()
     _header("target", "measured", "at most", "")
     print(*goals, sep="\n")
     return int(any(goal.measured > goal.most for goal in goals))
 
 
-def _fleet(size: int, rounds: int, peers: dict[str, str]) -> Iterator[Goal]:
+def _fleet(size: int, rounds: int, peers: dict[str, str], apply_only: bool) -> Iterator[Goal]:
     samples: _Samples = defaultdict(list)
     corrections: list[float] = []
     with Sandbox(nodes=0, controllers=False) as sandbox:
@@ -90,12 +95,17 @@ def _fleet(size: int, rounds: int, peers: dict[str, str]) -> Iterator[Goal]:
             corrections.extend(delays)
 
         turns: list[Callable[[], None]] = [watch, *(functools.partial(run, one) for one in commands)]
+        if apply_only:
+            turns = [functools.partial(run, one) for one in commands if one.name in ("apply", "floor")]
         # A short run is the more easily disturbed.
         for number in range(rounds if size > _SHORT else 3 * rounds):
             for turn in turns[number % len(turns) :] + turns[: number % len(turns)]:
                 turn()
         for (work, name), found in sorted(samples.items()):
             _print(size, work, name, found)
+        if apply_only:
+            yield from _whole_process_goals(size, samples, "apply")
+            return
         yield from _goals(size, samples, peers)
         yield Goal(f"`{WATCH}`, {size:,}, the slowest correction of a count", max(corrections), 1.5)
 
@@ -112,24 +122,24 @@ def _idle(size: int, seconds: float) -> Iterator[Goal]:
 
 
 def _goals(size: int, samples: _Samples, peers: Iterable[str]) -> Iterator[Goal]:
-    floor = {work: _seconds(samples[work, "floor"]) for work in (_CHANGE, _QUIET)}
     watched = _seconds(samples[_CHANGE, WATCH])
-    yield Goal(f"`{WATCH}`, {size:,}, {_CHANGE}", watched, 0.1 + 1.15 * floor[_CHANGE])
+    yield Goal(f"`{WATCH}`, {size:,}, {_CHANGE}", watched, 0.1 + 1.15 * _seconds(samples[_CHANGE, "floor"]))
     if size < 1_000:
         return
     for peer in peers:
         yield Goal(f"`{WATCH}`, {size:,}, ahead of {peer}", watched, _seconds(samples[_CHANGE, peer]))
-    start = _seconds(samples[_QUIET, "idle"]) + 0.5
-    for name, work, most, writes in (
-        ("apply", _CHANGE, 0.5 + 1.2 * floor[_CHANGE], size),
-        ("apply", _QUIET, 0.5 + 1.5 * floor[_QUIET], 0),
-        ("refresh", _CHANGE, start + 1.25 * floor[_CHANGE], size),
-        ("refresh", _QUIET, start + 2 * floor[_QUIET], 0),
-    ):
-        yield Goal(f"`{name}`, {size:,}, {work}", _seconds(samples[work, name]), most)
-        yield Goal(f"`{name}`, {size:,}, {work}", max(one.writes for one in samples[work, name]), writes, "writes")
+    for name in _FLOORS:
+        yield from _whole_process_goals(size, samples, name)
     peak = max(one.timing.provider_memory for work in (_CHANGE, _QUIET) for one in samples[work, "refresh"])
     yield Goal(f"`refresh`, {size:,}, the provider's memory", peak, 150, "MB")
+
+
+def _whole_process_goals(size: int, samples: _Samples, name: str) -> Iterator[Goal]:
+    start = 0.5 + (_seconds(samples[_QUIET, "idle"]) if name == "refresh" else 0)
+    for work, floors in _FLOORS[name].items():
+        what, runs = f"`{name}`, {size:,}, {work}", samples[work, name]
+        yield Goal(what, _seconds(runs), start + floors * _seconds(samples[work, "floor"]))
+        yield Goal(what, max(one.writes for one in runs), size if work == _CHANGE else 0, "writes")
 
 
 def _helm_fleet(rounds: int) -> Goal:
