@@ -17,7 +17,8 @@ from tidescale.watcher.work_queue import back_off
 
 _BURST = 0.2
 """How long a change in the cluster waits for the rest of its deploy."""
-_LONGEST_REST = 0.5
+_LONGEST_REST = 0.2
+"""A change that comes just after a pass has begun waits for that pass, for this rest, and for a pass of its own."""
 
 
 @dataclass(eq=False)
