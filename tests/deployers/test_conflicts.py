@@ -58,7 +58,8 @@ def test_helm_upgrades_and_rolls_back_and_the_last_count_deployed_is_the_morning
     due(replicas)
     due("original")
     assert (namespace.counts()["plain"], namespace.bounds("auto")) == (3, (3, 9))
-    assert namespace.counts()["auto"] >= 3
+    # The autoscaler's controller writes this count too, and may still act on the bounds of a moment ago.
+    eventually(lambda: namespace.counts()["auto"] >= 3)
 
     due(replicas)
     due("original", leaving=True)
