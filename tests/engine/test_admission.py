@@ -12,6 +12,7 @@ from tests.harness.passes import Passes
 from tests.harness.webhooks import CONFIGURATIONS, NAME, DeniedError, DownError, configuration, webhook
 from tidescale.engine.override import apply_override
 from tidescale.kube import client
+from tidescale.kube.errors import RefusedError
 from tidescale.plan.override import Override, Verb
 from tidescale.plan.selection import read_selection
 
@@ -141,6 +142,97 @@ def test_where_labels_are_stripped_the_count_goes_back_and_is_not_moved_again(pl
             generations.append(place.get("web")["metadata"]["generation"])
     assert generations[0] == generations[1]
     assert (due(0).all_failures(), place.marks("web")["original"]) == ([], "5")
+
+
+@pytest.mark.parametrize("replicas", [0, 6])
+@pytest.mark.parametrize("is_lost", [False, True])
+def test_a_custom_kind_whose_last_write_is_stripped_gets_its_count_back(
+    bare, place, due, replicas, is_lost, monkeypatch
+):
+    patch = client.Client.patch
+
+    def strip_the_last(new, old):
+        if "tidescale/applied" in new["metadata"].get("labels", ()):
+            strip()(new, old)
+
+    def lose_its_reply(self, path, body, *rest):
+        if is_lost and isinstance(body, dict) and body["metadata"].get("labels", {}).get("tidescale/applied"):
+            patch(self, path, body, *rest)
+        return patch(self, path, body, *rest)
+
+    bare.pools.add(place, "gpu", {"workers": {"size": 5}})
+    monkeypatch.setattr(client.Client, "patch", lose_its_reply)
+    with webhook(place, strip_the_last):
+        failures = due(replicas).all_failures()
+    due("original")
+    assert bare.pools.get(place, "gpu")["spec"]["workers"]["size"] == 5
+    assert ["It has its own count back, 5." in failure for failure in failures] == [True]
+
+
+@pytest.mark.usefixtures("_replies")
+@pytest.mark.parametrize("first", [0, 6])
+@pytest.mark.parametrize("then", ["original", 3, "hold"])
+def test_a_write_of_labels_alone_that_strips_the_saved_original_puts_the_count_back(
+    bare, place, bare_passes, due, first, then
+):
+    place.add("web", 5)
+    bare.pools.add(place, "gpu", {"workers": {"size": 5}})
+    due(first)
+    with webhook(place, strip()):
+        if then == "hold":
+            now, selection = datetime.now(UTC), read_selection(["deploy/web", "pools/gpu"], place.name)
+            outcome = apply_override(bare_passes.connect(), Override(Verb.HOLD, now, now + timedelta(1)), selection)
+        else:
+            outcome = due(then)
+    due("original")
+    assert (place.counts(), bare.pools.get(place, "gpu")["spec"]["workers"]["size"]) == ({"web": 5}, 5)
+    assert "did not keep what was written" in outcome.all_failures()[-1]
+
+
+@pytest.mark.usefixtures("_replies")
+def test_a_write_of_labels_alone_that_strips_the_saved_bounds_puts_them_back(place, due):
+    place.add("web", 8)
+    place.autoscale("web", 2, 10)
+    due({"min": 8})
+    place.kubectl("label", "hpa/web", "tidescale/subject-")
+    with webhook(place, strip(), resources=["horizontalpodautoscalers"]):
+        failures = due({"min": 8}).all_failures()
+    due("original")
+    assert place.bounds("web") == (2, 10)
+    assert "It has its own bounds back, 2..10." in failures[0]
+
+
+def test_the_write_that_keeps_an_original_safe_outlasts_conflicts(place, due, monkeypatch):
+    patch, conflicts = client.Client.patch, [RefusedError("a stand-in for a conflict", 409)] * 2
+
+    def conflicting(self, path, body, *rest):
+        if "uid" in body["metadata"] and conflicts:
+            raise conflicts.pop()
+        return patch(self, path, body, *rest)
+
+    place.add("web", 12)
+    monkeypatch.setattr(client.Client, "patch", conflicting)
+    with webhook(place, strip()):
+        (failure,) = due("50%").all_failures()
+    assert (place.counts(), conflicts) == ({"web": 12}, [])
+    assert "It has its own count back, 12." in failure
+
+
+def test_another_pass_that_moves_an_autoscaled_count_is_not_taken_for_admission(place, due, monkeypatch):
+    """Both write the same labels, since those name no count where an autoscaler sets it."""
+    patch = client.Client.patch
+
+    def after_the_other_pass(self, path, *rest):
+        if "/deployments/" in path:
+            monkeypatch.setattr(client.Client, "patch", patch)
+            assert due({"max": 2}).all_failures() == []
+        return patch(self, path, *rest)
+
+    place.add("web", 4)
+    place.autoscale("web", 3, 9)
+    monkeypatch.setattr(client.Client, "patch", after_the_other_pass)
+    assert due({"min": 6}).all_failures() == []
+    assert (place.counts(), place.bounds("web")) == ({"web": 6}, (6, 9))
 
 
 def test_a_webhook_that_knows_only_the_first_three_labels_costs_a_warning(place, due):

@@ -87,9 +87,10 @@ class ClusterWriter:
         if before and after and fresh.autoscaler and was_overruled(before, after, fresh.autoscaler):
             path = AUTOSCALERS[before.kind].path(before.namespace, before.name)
             self._writes.check_autoscaler(before, after, self._client.get(path))
-        if step.was_overruled(fresh):
+        if (is_half_done := step.was_overruled(fresh)) or step.stripped_original(fresh):
             kind = _kind_of(self.cluster, workload)
-            self._writes.check_workload(kind, step, self._client.get(kind.path(workload.namespace, workload.name)))
+            check = self._writes.check_workload if is_half_done else self._writes.check_original
+            check(kind, step, self._client.get(kind.path(workload.namespace, workload.name)))
 
     def put_labels_back(self, before: Workload | Autoscaler, version: str) -> None:
         """For an object whose count or bounds are, in that version, again as they were before our write."""

@@ -1,5 +1,6 @@
 """The writes of a step. Each is conditional on the version that was read, and its reply is checked."""
 
+import functools
 import random
 import time
 from collections.abc import Callable, Container, Mapping, Sequence
@@ -16,7 +17,7 @@ from tidescale.plan.autoscaling import as_overruled, effective, restored
 from tidescale.plan.content import Content
 from tidescale.plan.downscaler import SAVED
 from tidescale.plan.kinds import ByRecipe, Kind
-from tidescale.plan.labels import APPLIED, FIELD_MANAGER, ORIGINAL, RECORD, STATE_LABELS, UNTIL, StateLabels
+from tidescale.plan.labels import APPLIED, FIELD_MANAGER, ORIGINAL, RECORD, STATE_LABELS, UNTIL, StateLabels, read_count
 from tidescale.plan.step import Step
 from tidescale.plan.workload import Autoscaler, Workload
 from tidescale.schedule.instants import format_instant
@@ -100,7 +101,8 @@ class Writes:
                 pending = replace(step, state=_saving(step), relabel={}).labels()
                 record = before.record_beside(after) if before and after else None
                 dropped = [key for key in step.dropped if key == SAVED]
-                version = self._save_first(path, version, pending, dropped, record)
+                check = functools.partial(self.check_original, kind, step)
+                version = self._save_first(path, version, pending, dropped, record, check)
             if kind.through_scale:
                 version = self.scale(kind, workload, version, step.replicas)
             elif not by_recipe:
@@ -114,6 +116,7 @@ class Writes:
     def check_workload(self, kind: Kind, step: Step, reply: Json) -> Reply:
         workload, state, labels = step.workload, step.state, step.labels()
         if state is None:
+            self.check_original(kind, step, reply)
             return Reply(reply["metadata"], check_labels(labels, reply), reply)
         if isinstance(kind, ByRecipe) and workload.content and (after := step.content):
             self._check_recipe(kind, step, workload.content, after, reply)
@@ -135,6 +138,15 @@ class Writes:
         if got != step.replicas:
             raise overruled(f"its count was to be {step.replicas}, and is {got}", self._keep_original(path, step, got))
         return Reply(reply["metadata"], check_labels(labels, reply), reply)
+
+    def check_original(self, kind: Kind, step: Step, found: Json) -> None:
+        """After a write that left the count alone. Raises, with the count put back, if it cost the saved original."""
+        workload = step.workload
+        original = read_count(workload.saved.get(ORIGINAL))
+        if original is not None and ORIGINAL in workload.labels.keys() - (found["metadata"].get("labels") or ()):
+            saving = _saving(step) if step.state else StateLabels(workload.owner, original)
+            state = replace(saving, applied=None if workload.autoscaler else workload.replicas)
+            self.check_workload(kind, replace(step, state=state, replicas=workload.replicas), found)
 
     def _check_recipe(self, kind: ByRecipe, step: Step, before: Content, after: Content, reply: Json) -> None:
         workload, state = step.workload, step.state or StateLabels()
@@ -181,8 +193,10 @@ class Writes:
         labels: Mapping[str, str | None],
         dropped: Sequence[str] = (),
         record: str | None = None,
+        check: Callable[[Json], object] = lambda _: None,
     ) -> str:
         reply = self.patch(path, version, _metadata(labels, dropped, record))
+        check(reply)
         check_labels(labels, reply)
         if record and _record_of(reply) != record:
             raise overruled(about_labels([RECORD]))
@@ -193,7 +207,7 @@ class Writes:
         if self.dry_run:
             return ""
         try:
-            self.send(path, _with_metadata(body, uid=uid))
+            retry_on_conflict(lambda _: self.send(path, _with_metadata(body, uid=uid)), statuses=(409,))
         except ClusterError as error:
             raise OverruledError(
                 f"the write did not take, and the one that was to keep the original safe failed: {error} "

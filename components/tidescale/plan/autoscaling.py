@@ -145,8 +145,10 @@ def as_overruled(before: Autoscaler, after: Autoscaler, got: Autoscaler) -> Auto
 def was_overruled(before: Autoscaler, after: Autoscaler, found: Autoscaler) -> bool:
     """Whether `found` has half of the write from `before` to `after`: its labels, or all but those."""
     old, asked, new = ((one.bounds, one.paused_at) for one in (before, after, found))
-    if found.uid != before.uid or old == asked:
+    if found.uid != before.uid:
         return False
+    if old == asked:  # a write of labels alone
+        return new == old and found.ownership.stripped and ORIGINAL in before.labels.keys() - found.labels.keys()
     return new == asked if found.ownership.stripped else new == old and found.labels == after.labels != before.labels
 
 

@@ -13,6 +13,7 @@ from tidescale.plan.labels import (
     FIELD_MANAGER,
     MISSED_RUNS,
     ORDER,
+    ORIGINAL,
     RULE,
     SUBJECT,
     UNTIL,
@@ -161,7 +162,16 @@ class Step:
             return False
         if found.ownership.stripped:
             return found.replicas == self.replicas
+        # Labels that name no count may be another pass's. They keep the original, so it is safe to write again.
+        if self.state and self.state.original is not None and self.state.applied is None:
+            return False
         return found.replicas != self.replicas and self.labels_are_on(found) and not self.labels_are_on(before)
+
+    def stripped_original(self, found: Workload) -> bool:
+        """Whether admission has taken the saved original from `found`, in a write that left its count alone."""
+        before = self.workload
+        is_gone = found.ownership.stripped and ORIGINAL in before.labels and ORIGINAL not in found.labels
+        return is_gone and (found.uid, found.replicas) == (before.uid, before.replicas)
 
     def is_noted_on(self, workload: Workload) -> bool:
         """Whether `relabel`, `annotate` and `dropped` have nothing left to do there."""
