@@ -71,6 +71,8 @@ class ExternalWriters:
             return count if in_one_write else None
         if live == original:
             may_be_kept_there = any(is_fixed(due) and scaled(live, due) == live for due in self._scenario.dues_from(0))
+            # Admission can leave a workload at its own count, with that count still saved.
+            may_be_kept_there |= any(one.has(Fault.OVERRULED, Fault.WEBHOOK_DOWN) for one in self._scenario.rounds)
             return count if in_one_write and not may_be_kept_there else None
         fixed = {is_fixed(due) for due in self._scenario.dues_from(round_)}
         if count <= max(live, original) or fixed == {True}:
