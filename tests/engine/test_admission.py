@@ -218,6 +218,26 @@ def test_the_write_that_keeps_an_original_safe_outlasts_conflicts(place, due, mo
     assert "It has its own count back, 12." in failure
 
 
+@pytest.mark.parametrize(("manager", "count", "bounds"), [("helm", 26, (2, 30)), ("kubectl", 5, (2, 10))])
+def test_what_is_put_back_does_not_overwrite_a_deploy_that_came_first(place, due, monkeypatch, manager, count, bounds):
+    patch = client.Client.patch
+    deploys = {place.path("web"): {"replicas": 26}, place.autoscaler_path("auto"): {"maxReplicas": 30}}
+
+    def after_a_deploy(self, path, body, *rest):
+        if "uid" in body["metadata"] and path in deploys:
+            place.api.patch(path, {"spec": deploys.pop(path)}, manager)
+        return patch(self, path, body, *rest)
+
+    place.add("web", 5)
+    place.add("auto", 4)
+    place.autoscale("auto", 2, 10)
+    monkeypatch.setattr(client.Client, "patch", after_a_deploy)
+    with webhook(place, strip()):
+        failures = due(4).all_failures()
+    assert (place.counts()["web"], place.bounds("auto")) == (count, bounds)
+    assert {"A deploy has changed it since" in failure for failure in failures} == {manager == "helm"}
+
+
 def test_another_pass_that_moves_an_autoscaled_count_is_not_taken_for_admission(place, due, monkeypatch):
     """Both write the same labels, since those name no count where an autoscaler sets it."""
     patch = client.Client.patch

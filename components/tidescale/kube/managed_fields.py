@@ -48,6 +48,23 @@ def managers_of(metadata: Json, path: Sequence[str]) -> tuple[FieldManager, ...]
     )
 
 
+def without_deployed(patch: Json, before: Json, now: Json, path: tuple[str, ...] = ()) -> Json:
+    """A merge patch, less the fields that a deploy has changed from `before` to `now`.
+
+    What a repeater writes does not count, since it may be an old value of ours.
+    """
+    entries = (one for one in _entries(now["metadata"]) if not _manager(one).startswith(REPEATERS))
+    deploys = [one for one in entries if _manager(one).startswith(_DEPLOYERS)]
+    kept = {}
+    for key, value in patch.items():
+        field = (*path, key)
+        if isinstance(value, dict):
+            kept[key] = without_deployed(value, before, now, field)
+        elif _at(before, field) == _at(now, field) or not any(owns(one, field) for one in deploys):
+            kept[key] = value
+    return kept
+
+
 def last_writes(metadata: Json) -> dict[str, datetime | None]:
     """By field manager, apart from writes to the status."""
     entries = sorted(_entries(metadata), key=lambda entry: entry.get("time") or "")

@@ -1,5 +1,6 @@
 """The writes of a step. Each is conditional on the version that was read, and its reply is checked."""
 
+import contextlib
 import functools
 import random
 import time
@@ -12,6 +13,7 @@ from tidescale.kube.api_resources import AUTOSCALERS
 from tidescale.kube.autoscalers import autoscaler_patch, read_autoscaler
 from tidescale.kube.errors import ClusterError, OverruledError, RefusedError, StaleError
 from tidescale.kube.kubeconfig import Json
+from tidescale.kube.managed_fields import without_deployed
 from tidescale.kube.replies import about_labels, check_labels, overruled, wrong_labels
 from tidescale.plan.autoscaling import as_overruled, effective, restored
 from tidescale.plan.content import Content
@@ -67,7 +69,7 @@ class Writes:
         if ORIGINAL in after.labels and ORIGINAL in (wrong := wrong_labels(labels, reply)):
             own = restored(after)
             bounds = "{}..{}".format(*effective(own))
-            then = self._repair(path, got.uid, autoscaler_patch(got, own), f"It has its own bounds back, {bounds}.")
+            then = self._put_back(path, reply, autoscaler_patch(got, own), f"It has its own bounds back, {bounds}.")
             raise overruled(f"on its {before}, {about_labels(wrong)}", then)
         if (effective(got), got.paused_at) != (effective(after), after.paused_at):
             kept = as_overruled(before, after, got)
@@ -133,7 +135,7 @@ class Writes:
             if got < state.original or (got > state.original and state.applied is not None):
                 count = {"spec": kind.count_patch(state.original)}
                 done = f"It has its own count back, {state.original}."
-                then = self._repair(f"{path}/scale" if kind.through_scale else path, workload.uid, count, done)
+                then = self._put_back(f"{path}/scale" if kind.through_scale else path, reply, count, done)
             raise overruled(about_labels(wrong), then)
         if got != step.replicas:
             raise overruled(f"its count was to be {step.replicas}, and is {got}", self._keep_original(path, step, got))
@@ -157,7 +159,7 @@ class Writes:
             # Only the fields themselves can hold the original now.
             body = after.patch_to(after.after(state.original, StateLabels()))
             body["metadata"].get("annotations", {}).pop(RECORD, None)
-            raise overruled(about_labels(lost), self._repair(path, workload.uid, body, "It has its own values back."))
+            raise overruled(about_labels(lost), self._put_back(path, reply, body, "It has its own values back."))
         if wrong := after.differences(reply):
             then = self._keep_original(path, step, kind.read_count(reply)[0], before.record_beside(after))
             check = "Check with `kubectl explain` that its kind has that field"
@@ -201,6 +203,21 @@ class Writes:
         if record and _record_of(reply) != record:
             raise overruled(about_labels([RECORD]))
         return str(reply["metadata"]["resourceVersion"])
+
+    def _put_back(self, path: str, reply: Json, body: Json, done: str) -> str:
+        """Write the original into the fields themselves, apart from any that a deploy has set since that reply."""
+        uid = reply["metadata"]["uid"]
+
+        def attempt(is_retry: bool) -> str:
+            found = self.client.get(path) if is_retry else reply
+            rest = without_deployed(body, reply, found)
+            self.patch(path, found["metadata"]["resourceVersion"], _with_metadata(rest, uid=uid))
+            return done if rest == body else "A deploy has changed it since, and what that set stays."
+
+        if not self.dry_run:
+            with contextlib.suppress(ClusterError):
+                return retry_on_conflict(attempt)
+        return self._repair(path, uid, body, done)
 
     def _repair(self, path: str, uid: str, body: Json, done: str) -> str:
         """Whatever the version, as a controller has updated the object by now, and the original is nowhere else."""
