@@ -65,8 +65,10 @@ class ExternalWriters:
         original = self._fleet.ledger[key].count
         if version == self._fleet.versions[key]:
             return count
-        # Between a custom kind's three writes, nobody's change becomes the original.
-        in_one_write = kind_of(key) != "shoals"
+        # Between the write that saves an original and the one that moves the count, nobody's change becomes the
+        # original. Those are apart for a custom kind, and for any workload whose labels have been stripped.
+        was_stripped = any(one.has(Fault.STRIPPED) for one in self._scenario.rounds[: round_ + 1])
+        in_one_write = kind_of(key) != "shoals" and not was_stripped
         if fault is Fault.DEPLOY:
             return count if in_one_write else None
         if live == original:
