@@ -202,7 +202,11 @@ def test_a_write_of_labels_alone_that_strips_the_saved_bounds_puts_them_back(pla
     assert "It has its own bounds back, 2..10." in failures[0]
 
 
-def test_the_write_that_keeps_an_original_safe_outlasts_conflicts(place, due, monkeypatch):
+@pytest.mark.parametrize(
+    ("review", "done"),
+    [(strip(), "It has its own count back, 12."), (keep_spec, "Its own count, 12, is saved in tidescale/original.")],
+)
+def test_the_write_that_keeps_an_original_safe_outlasts_conflicts(place, due, monkeypatch, review, done):
     patch, conflicts = client.Client.patch, [RefusedError("a stand-in for a conflict", 409)] * 2
 
     def conflicting(self, path, body, *rest):
@@ -212,10 +216,10 @@ def test_the_write_that_keeps_an_original_safe_outlasts_conflicts(place, due, mo
 
     place.add("web", 12)
     monkeypatch.setattr(client.Client, "patch", conflicting)
-    with webhook(place, strip()):
+    with webhook(place, review):
         (failure,) = due("50%").all_failures()
     assert (place.counts(), conflicts) == ({"web": 12}, [])
-    assert "It has its own count back, 12." in failure
+    assert done in failure
 
 
 @pytest.mark.parametrize(("manager", "count", "bounds"), [("helm", 26, (2, 30)), ("kubectl", 5, (2, 10))])
